@@ -1,0 +1,3 @@
+from mink_openset.cli import main
+
+main()

@@ -1,0 +1,33 @@
+"""The command line. Commands import torch only once they run, so that `--help` answers at once."""
+
+import sys
+
+import typer
+
+from mink_openset import __version__
+from mink_openset.cli.evaluate import evaluate
+from mink_openset.cli.output import report_error
+from mink_openset.cli.predict import predict
+from mink_openset.cli.train import train
+from mink_openset.errors import InputError
+
+app = typer.Typer(
+    help=f"Open-world segmentation of 3D point clouds. Version {__version__}.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (train, evaluate, predict):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="mink-openset")
+    except InputError as error:
+        report_error(error)
+        sys.exit(1)
+    except OSError as error:
+        report_error(f"{error.filename}: {error.strerror}; check the path and its permissions")
+        sys.exit(1)

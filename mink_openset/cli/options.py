@@ -1,0 +1,13 @@
+"""Arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Run = Annotated[Path, Argument(metavar="RUN", help="A run folder, or its model.safetensors.")]
+Data = Annotated[Path | None, Option(metavar="DIR", help="The data set's folder.")]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a setting; the value is YAML. Repeatable."),
+]

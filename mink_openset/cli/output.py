@@ -1,0 +1,48 @@
+"""What the commands print."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from mink_openset.progress import say
+
+COLUMNS = {"aupr": "AUPR", "auroc": "AUROC", "fpr95": "FPR95", "detection_error": "det. error"}
+
+
+def report_error(error: object) -> None:
+    say("error: " + " ".join(str(error).splitlines()))
+
+
+def print_metrics(metrics: dict[str, Any]) -> None:
+    width = max(map(len, [*metrics["iou"], *metrics["scorers"]])) + 4
+
+    def row(name: str, *values: float | str | None) -> None:
+        cells = (f"{v:.1f}" if isinstance(v, float) else v or "-" for v in values)
+        print(name.ljust(width) + "".join(cell.rjust(12) for cell in cells))
+
+    row("class", "IoU")
+    for name, iou in metrics["iou"].items():
+        row(f"  {name}", iou)
+    row("mIoU", metrics["miou"])
+    print()
+    if metrics["auroc"] is None:
+        print("The unknown scores were not judged: that takes both known and unknown points.")
+    else:
+        row("score", *COLUMNS.values())
+        for name, figures in metrics["scorers"].items():
+            row(f"  {name}", *(figures[key] for key in COLUMNS))
+    shares = [f"{v:.1f}% of {kind}" for kind, v in metrics["flagged"].items() if v is not None]
+    if shares:
+        print(f"The {metrics['scorer']} threshold flags {' and '.join(shares)} points.")
+
+
+def command_line(program: str, *arguments: object) -> str:
+    """A line that the user can paste, also when the environment is not activated."""
+    installed = Path(sys.executable).with_name(program)
+    if not shutil.which(program) and installed.exists():
+        nearby = installed.is_relative_to(Path.cwd())
+        program = os.path.relpath(installed) if nearby else str(installed)
+    return shlex.join([program, *map(str, arguments)])

@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mink_openset.cli.options import Assignments, Data
+from mink_openset.cli.output import command_line, print_metrics
+
+
+def train(
+    recipe: Annotated[
+        str, Argument(metavar="RECIPE", help="A shipped name (demo, street) or a YAML file.")
+    ],
+    data: Data = None,
+    out: Annotated[
+        Path | None, Option(metavar="RUN", help="The run folder; runs/NAME by default.")
+    ] = None,
+    assignments: Assignments = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
+) -> None:
+    """Train a model, set its threshold and evaluate it."""
+    from mink_openset.config import load_recipe
+    from mink_openset.settings import parse_assignments
+    from mink_openset.training import run
+    from mink_openset.training.folder import RunFolder
+
+    changes = parse_assignments(assignments or []) | ({"data.root": data} if data else {})
+    config = load_recipe(recipe, changes)
+    folder = RunFolder(out or Path("runs", config.name))
+    print_metrics(run.train(config, folder, resume))
+    print(
+        f"\nThe model is in {folder.path}, and a labelled scene in {folder.example_prediction}.",
+        "Next, label a scan or a folder of them, or look at the curves:",
+        f"  {command_line('mink-openset', 'predict', folder.path, folder.example_scan)}",
+        f"  {command_line('tensorboard', '--logdir', folder.path)}",
+        sep="\n",
+    )

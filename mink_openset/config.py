@@ -1,0 +1,79 @@
+"""The one config. Each section is declared beside the code that reads it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from mink_openset.data.settings import DataSettings
+from mink_openset.errors import InputError
+from mink_openset.models import BACKBONES
+from mink_openset.openset import OpenSetSettings
+from mink_openset.settings import (
+    Settings,
+    Share,
+    apply_changes,
+    find_yaml,
+    flatten,
+    one_of,
+    read_yaml,
+)
+
+
+class ModelSettings(Settings):
+    backbone: Annotated[str, one_of(BACKBONES)] = "minkunet_small"
+
+
+class TrainSettings(Settings):
+    steps: PositiveInt = 1000
+    batch_size: PositiveInt = 4
+    crop_points: PositiveInt = 20_000
+    learning_rate: PositiveFloat = 0.005
+    weight_decay: NonNegativeFloat = 0.05
+    warmup: Share = 0.05
+    balance_crops: Share = 0.5
+    balance_loss: Share = 0.25
+    dice: NonNegativeFloat = 1.0
+    checkpoint_every: PositiveInt = 200
+
+
+class Config(Settings):
+    name: str = "run"
+    seed: int = Field(0, ge=0, lt=2**63)
+    device: str = "auto"
+    engine: Literal["auto", "native", "minkowski"] = "auto"
+    precision: Literal["fp32"] = "fp32"
+    data: DataSettings
+    model: ModelSettings = ModelSettings()
+    openset: OpenSetSettings = OpenSetSettings()
+    train: TrainSettings = TrainSettings()
+
+    def plain(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def changed(self, changes: Mapping[str, Any], allowed: tuple[str, ...]) -> "Config":
+        """This config with dotted keys set. Only those under `allowed` may take new values."""
+        config = Config.parse(apply_changes(self.plain(), changes))
+        for key in self.differences(config):
+            if not key.startswith(allowed):
+                raise InputError(
+                    f"{key}: was fixed by training; here you can set {', '.join(allowed)}"
+                )
+        return config
+
+    def differences(self, other: "Config") -> list[str]:
+        ours, theirs = flatten(self.plain()), flatten(other.plain())
+        return [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
+
+
+def load_recipe(recipe: str | Path, changes: Mapping[str, Any]) -> Config:
+    """Reads a shipped recipe or a YAML file. Paths in the file are relative to the file."""
+    path = find_yaml(recipe, "configs")
+    values = {"name": path.stem, **read_yaml(path)}
+    if isinstance(data := values.get("data"), dict):
+        if isinstance(root := data.get("root"), str):
+            data["root"] = path.parent / Path(root).expanduser()
+        if isinstance(card := data.get("card"), str) and (path.parent / card).is_file():
+            data["card"] = path.parent / card
+    return Config.parse(apply_changes(values, changes), recipe)

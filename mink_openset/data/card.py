@@ -1,0 +1,68 @@
+"""Dataset cards: where the scenes are, and which label codes are known, unknown or ignored."""
+
+from collections import Counter
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from mink_openset.data.scene import IGNORED, UNKNOWN
+from mink_openset.data.sources import SOURCES
+from mink_openset.errors import InputError, suggest
+from mink_openset.settings import Settings, Several, one_of
+
+NOT_PREDICTED = -1  # The class code of a point with no finite position.
+
+Code = Annotated[int, Field(ge=-(2**31), lt=2**31)]
+Classes = dict[str, Annotated[Several[Code], Field(min_length=1)]]
+Splits = dict[Literal["train", "val", "test"], Several[str]]
+
+
+class Card(Settings):
+    """Each class is a name with its codes. Predictions carry a known class's first code."""
+
+    layout: Annotated[str, one_of(SOURCES)] = "files"
+    label_field: str = "label"
+    known: Classes = Field(min_length=1)
+    unknown: Classes = {}
+    ignored: Classes = {}
+    splits: Splits = {}
+
+    @model_validator(mode="after")
+    def _keep_the_kinds_apart(self) -> Self:
+        classes = [*self.known.items(), *self.unknown.items(), *self.ignored.items()]
+        names = [f"class '{name}'" for name, _ in classes]
+        codes = [f"code {code}" for _, codes in classes for code in codes]
+        for item, count in Counter(names + codes).items():
+            if count > 1:
+                raise ValueError(f"{item} is listed twice; make it known, unknown or ignored")
+        if any(codes[0] == NOT_PREDICTED for codes in self.known.values()):
+            raise ValueError(f"code {NOT_PREDICTED} marks unpredicted points; list another first")
+        return self
+
+    def holding_out(self, names: list[str]) -> "Card":
+        """The card with just these classes unknown. Its other unknown classes become ignored."""
+        classes = self.known | self.unknown | self.ignored
+        for name in names:
+            if name not in classes:
+                raise ValueError(f"the card has no class '{name}'; {suggest(name, classes)}")
+        known = {name: codes for name, codes in self.known.items() if name not in names}
+        if not known:
+            raise ValueError("no known class is left; hold out fewer")
+        ignored = {name: classes[name] for name in classes if name not in [*known, *names]}
+        unknown = {name: classes[name] for name in names}
+        return self.model_copy(update={"known": known, "unknown": unknown, "ignored": ignored})
+
+    def encode(self, codes: np.ndarray, source: str) -> np.ndarray:
+        """Turns a file's codes into labels: a known class's position, UNKNOWN or IGNORED."""
+        table = {code: label for label, group in enumerate(self.known.values()) for code in group}
+        for label, classes in ((UNKNOWN, self.unknown), (IGNORED, self.ignored)):
+            table |= {code: label for group in classes.values() for code in group}
+        listed, labels = np.array(sorted(table.items())).T
+        places = np.searchsorted(listed, codes).clip(max=len(listed) - 1)
+        if (unlisted := codes[listed[places] != codes]).size:
+            raise InputError(
+                f"{source}: label code {unlisted[0]} is in no class of the card; "
+                "list it under known, unknown or ignored"
+            )
+        return labels[places].astype(np.int16)

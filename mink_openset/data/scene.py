@@ -1,0 +1,82 @@
+"""A scan as the network meets it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from mink_openset.errors import InputError
+from mink_openset.io.cloud import INTENSITY, RGB, PointCloud
+
+IGNORED = -1
+UNKNOWN = -2
+
+BRIGHTEST = 4.0  # In medians. Retroreflectors can be a hundred times that.
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Points with finite positions, z up.
+
+    Attributes:
+        xyz: (N, 3) float32 metres from the scan's median point, which anchors the voxel grid.
+        labels: (N,) int16. 0 to C - 1 are the known classes and C marks simulated unknowns;
+            the rest are UNKNOWN or IGNORED.
+        color: (N, 3) float32 in [0, 1], if the model takes it.
+        intensity: (N,) float32 in units of the scan's median, if the model takes it.
+    """
+
+    xyz: np.ndarray
+    labels: np.ndarray
+    color: np.ndarray | None = None
+    intensity: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.xyz)
+
+    def take(self, rows: np.ndarray) -> "Scene":
+        arrays = (getattr(self, field.name) for field in fields(self))
+        return Scene(*(array if array is None else array.take(rows, 0) for array in arrays))
+
+
+def to_scene(
+    cloud: PointCloud, features: Collection[str], labels: np.ndarray | None = None
+) -> tuple[Scene, np.ndarray]:
+    """The scene, with the fields that `features` need, and the rows of the cloud that it holds."""
+    xyz = cloud.xyz()
+    rows = np.flatnonzero(np.isfinite(xyz).all(0))
+    xyz = xyz.take(rows, 1)
+    if len(rows):
+        xyz -= np.median(xyz, axis=1, keepdims=True)
+    limit = np.finfo(np.float32).max ** 0.5  # Beyond any grid, yet safe to compute with.
+    scene = Scene(
+        xyz=np.ascontiguousarray(xyz.clip(-limit, limit).T, np.float32),
+        labels=np.full(len(rows), IGNORED, np.int16) if labels is None else labels[rows],
+        color=_color(cloud)[rows] if "color" in features else None,
+        intensity=_intensity(cloud, rows) if "intensity" in features else None,
+    )
+    return scene, rows
+
+
+def _way_out(field: str) -> str:
+    return f"the model takes {field}, so add it, or train without it in data.features"
+
+
+def _color(cloud: PointCloud) -> np.ndarray:
+    """Files hold colour as fractions, as 8 bits or as 16, and only the values tell which."""
+    channels = [cloud.require(f"color field '{c}'", _way_out("color"), c, c[0]) for c in RGB]
+    color = np.nan_to_num(np.stack(channels, 1).astype(np.float32), posinf=0)
+    top = color.max(initial=0)
+    if color.min(initial=0) < 0 or top > 65535:
+        raise InputError(f"{cloud.source}: its color is outside 0 to 65535; check the columns")
+    fractions = channels[0].dtype.kind == "f" and top < 2
+    return np.minimum(color / (1 if fractions else 255 if top <= 255 else 65535), 1)
+
+
+def _intensity(cloud: PointCloud, rows: np.ndarray) -> np.ndarray:
+    """Sensors scale intensity as they like, so each scan is measured against its own median."""
+    values = cloud.require("intensity", _way_out("intensity"), *INTENSITY)[rows].astype(np.float32)
+    values = np.nan_to_num(values, posinf=0, neginf=0)
+    values -= values.min(initial=0)  # Some scales, such as decibels, go below zero.
+    lit = values[values > 0]
+    return np.minimum(values / np.median(lit), BRIGHTEST) if len(lit) else values

@@ -1,0 +1,51 @@
+"""The `data` section of the config."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, PositiveFloat, ValidationInfo, field_validator
+
+from mink_openset.data.card import Card, Splits
+from mink_openset.data.features import FEATURES
+from mink_openset.data.transforms import Augmentation
+from mink_openset.settings import Settings, Several, find_yaml, one_of, read_yaml
+
+
+class DataSettings(Settings):
+    card: Card
+    root: Path | None = None
+    unknown: Several[str] | None = None
+    splits: Splits = {}
+    keep_unknown: bool = False
+    voxel_size: PositiveFloat = 0.05
+    features: Several[Annotated[str, one_of(FEATURES)]] = Field(
+        ["occupancy", "offset", "height"], min_length=1
+    )
+    augment: Augmentation = Augmentation()
+
+    @field_validator("card", mode="before")
+    @classmethod
+    def _read_card(cls, card: Any) -> Any:
+        """The card is held whole, so that a run does not depend on the file that it came from."""
+        if isinstance(card, str | Path):
+            path = find_yaml(card, "datasets")
+            return Card.parse(read_yaml(path), path)
+        return card
+
+    @field_validator("root")
+    @classmethod
+    def _make_absolute(cls, root: Path | None) -> Path | None:
+        return root and root.expanduser().resolve()
+
+    @field_validator("unknown")
+    @classmethod
+    def _check_names(cls, names: list[str] | None, info: ValidationInfo) -> list[str] | None:
+        if names is not None and "card" in info.data:
+            info.data["card"].holding_out(names)
+        return names
+
+    @property
+    def task(self) -> Card:
+        """The card with `unknown` and `splits` applied."""
+        card = self.card if self.unknown is None else self.card.holding_out(self.unknown)
+        return card.model_copy(update={"splits": card.splits | self.splits})

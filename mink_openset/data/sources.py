@@ -1,0 +1,94 @@
+"""The layouts that labelled scenes come in. A new one is a class and a line in `SOURCES`."""
+
+from abc import ABC, abstractmethod
+from glob import glob
+from pathlib import Path
+
+import numpy as np
+
+from mink_openset import io
+from mink_openset.data.rooms import generate_room
+from mink_openset.errors import InputError
+from mink_openset.io.cloud import PointCloud
+
+
+class Source(ABC):
+    def __init__(self, root: Path | None, label_field: str) -> None:
+        self._root, self.label_field = root, label_field
+
+    @property
+    def root(self) -> Path:
+        if self._root is None:
+            raise InputError("data.root: the data set's folder is not set; pass --data DIR")
+        if not self._root.is_dir():
+            raise InputError(f"{self._root}: no such folder; pass the data set's with --data")
+        return self._root
+
+    @abstractmethod
+    def find(self, entry: str) -> list[str]:
+        """The scenes that one entry of a split stands for; at least one."""
+
+    @abstractmethod
+    def read(self, name: str) -> tuple[PointCloud, np.ndarray]:
+        """A scene's points and their label codes."""
+
+    def _match(self, pattern: str) -> list[str]:
+        paths = (self.root / name for name in glob(pattern, root_dir=self.root, recursive=True))
+        return sorted(str(p) for p in paths if p.suffix.lower() in io.READERS and p.is_file())
+
+
+class Files(Source):
+    """Scans that hold their labels in a field. A split lists globs."""
+
+    def find(self, entry: str) -> list[str]:
+        if found := self._match(entry):
+            return found
+        raise InputError(f"{self.root}: no scan matches '{entry}'; check --data and data.splits")
+
+    def read(self, name: str) -> tuple[PointCloud, np.ndarray]:
+        cloud, field = io.read(Path(name)), self.label_field
+        return cloud, cloud.require(f"field '{field}'", "set label_field in the card", field)
+
+
+class SemanticKitti(Source):
+    """`sequences/NN/velodyne/*.bin` beside `labels/*.label`. A split lists sequences, or globs."""
+
+    def find(self, entry: str) -> list[str]:
+        # YAML reads an unquoted 04 as the number 4.
+        pattern = entry if "/" in entry else f"sequences/{entry.zfill(2)}/velodyne/*.bin"
+        if found := self._match(pattern):
+            return found
+        raise InputError(
+            f"{self.root}: no scan matches {pattern}; "
+            "pass the folder that holds sequences/ with --data, or change data.splits"
+        )
+
+    def read(self, name: str) -> tuple[PointCloud, np.ndarray]:
+        scan = Path(name)
+        cloud, path = io.read(scan), scan.parent.parent / "labels" / f"{scan.stem}.label"
+        if not path.is_file():
+            raise InputError(f"{path}: no such file; unpack the labels beside the scans")
+        if (size := path.stat().st_size) != 4 * len(cloud):
+            raise InputError(
+                f"{path}: has {size / 4:,.10g} labels for the {len(cloud):,} points of {scan.name}; "
+                "one of the two is truncated or misplaced, so copy both again"
+            )
+        return cloud, np.fromfile(path, "<u4") & 0xFFFF  # The high bits hold the instance.
+
+
+class Rooms(Source):
+    """Generated rooms. A split lists their numbers, singly or as ranges such as `0-39`."""
+
+    def find(self, entry: str) -> list[str]:
+        first, _, last = entry.partition("-")
+        last = last or first
+        if not (first.isdecimal() and last.isdecimal() and 0 <= int(last) - int(first) < 10**6):
+            raise InputError(f"data.splits: '{entry}' names no rooms; write a range such as 0-39")
+        return [f"room_{number}" for number in range(int(first), int(last) + 1)]
+
+    def read(self, name: str) -> tuple[PointCloud, np.ndarray]:
+        cloud = generate_room(int(name.removeprefix("room_")))
+        return cloud, cloud.fields["label"]
+
+
+SOURCES: dict[str, type[Source]] = {"files": Files, "semantickitti": SemanticKitti, "rooms": Rooms}

@@ -1,0 +1,39 @@
+"""The labelled scenes of one split."""
+
+from collections.abc import Sequence
+
+from mink_openset.data.scene import Scene, to_scene
+from mink_openset.data.settings import DataSettings
+from mink_openset.data.sources import SOURCES
+from mink_openset.errors import InputError, suggest
+
+CACHE_POINTS = 30_000_000  # under 1 GB
+
+
+class Split(Sequence[Scene]):
+    """Reads scenes on demand, and keeps as many as fit in the cache."""
+
+    def __init__(self, data: DataSettings, name: str) -> None:
+        self.card, self._features = data.task, data.features
+        splits = {str(key): entries for key, entries in self.card.splits.items() if entries}
+        if name not in splits:
+            way_out = f"set it, or {suggest(name, splits)}" if splits else "set it"
+            raise InputError(f"data.splits.{name}: the card has no such split; {way_out}")
+        self.source = SOURCES[self.card.layout](data.root, self.card.label_field)
+        found = (scene for entry in splits[name] for scene in self.source.find(entry))
+        self.names = list(dict.fromkeys(found))
+        self._cache: dict[int, Scene] = {}
+        self._room = CACHE_POINTS
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, index: int) -> Scene:  # type: ignore[override]
+        if index in self._cache:
+            return self._cache[index]
+        cloud, codes = self.source.read(self.names[index])
+        scene, _ = to_scene(cloud, self._features, self.card.encode(codes, cloud.source))
+        if len(scene) <= self._room:
+            self._cache[index] = scene
+            self._room -= len(scene)
+        return scene

@@ -1,0 +1,65 @@
+"""Cropping and augmentation. Each returns a new scene and leaves the old one as it was."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat
+from scipy.spatial.transform import Rotation
+
+from mink_openset.data.scene import Scene
+from mink_openset.settings import Settings, Share
+
+
+def nearest(points: np.ndarray, centre: np.ndarray, count: int) -> np.ndarray:
+    """The rows of the `count` points nearest to `centre`, in no order, by a partial sort."""
+    distances = sum((axis - at) ** 2 for axis, at in zip(points.T, centre, strict=True))
+    return np.argpartition(distances, count - 1)[:count]
+
+
+def crop(scene: Scene, centre: int, points: int) -> Scene:
+    """An upright cylinder around one point, just wide enough to hold that many."""
+    if len(scene) <= points:
+        return scene
+    return scene.take(nearest(scene.xyz[:, :2], scene.xyz[centre, :2], points))
+
+
+class Augmentation(Settings):
+    turn: bool = True
+    mirror: bool = True
+    tilt: NonNegativeFloat = 2.0
+    scale: float = Field(0.1, ge=0, lt=1)
+    stretch: float = Field(0.1, ge=0, lt=1)
+    thin: float = Field(0.3, ge=0, lt=1)
+    color: NonNegativeFloat = 0.1
+    intensity: NonNegativeFloat = 0.15
+    mix: Share = 0.0
+
+    def __call__(self, scene: Scene, rng: np.random.Generator) -> Scene:
+        for step in (self._thin, self._move, self._relight):
+            scene = step(scene, rng)
+        return scene
+
+    def _thin(self, scene: Scene, rng: np.random.Generator) -> Scene:
+        kept = np.flatnonzero(rng.random(len(scene), np.float32) >= rng.uniform(0, self.thin))
+        return scene.take(kept) if len(kept) else scene
+
+    def _move(self, scene: Scene, rng: np.random.Generator) -> Scene:
+        angles = [rng.uniform(0, 360) * self.turn, *rng.uniform(-self.tilt, self.tilt, 2)]
+        sizes = (1 + rng.uniform(-1, 1) * self.scale) * (1 + rng.uniform(-1, 1, 3) * self.stretch)
+        sizes[0] *= rng.choice([-1, 1]) if self.mirror else 1
+        matrix = Rotation.from_euler("zxy", angles, degrees=True).as_matrix() * sizes
+        # Turning about a random point also moves the scene against the voxel grid.
+        pivot = scene.xyz[rng.integers(len(scene))]
+        shift = rng.uniform(-5, 5, 3) - matrix @ pivot
+        xyz = np.einsum("ij,jn->in", matrix.astype(np.float32), scene.xyz.T.copy())
+        return replace(scene, xyz=(xyz + shift.astype(np.float32)[:, None]).T.copy())
+
+    def _relight(self, scene: Scene, rng: np.random.Generator) -> Scene:
+        if scene.color is not None:
+            gains = np.exp(self.color * (rng.normal() + rng.normal(size=3) / 2))
+            color = scene.color * gains.astype(np.float32)
+            scene = replace(scene, color=color.clip(0, 1))
+        if scene.intensity is not None:
+            gain = np.float32(np.exp(self.intensity * rng.normal()))
+            scene = replace(scene, intensity=scene.intensity * gain)
+        return scene

@@ -1,0 +1,16 @@
+"""The one kind of failure that users are meant to see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """A file or setting is wrong. The message is one line: what, why, and the way out."""
+
+
+def suggest(name: str, choices: Iterable[str]) -> str:
+    """The way out of a mistyped name: the nearest choice, or else all of them."""
+    choices = list(choices)
+    if nearest := get_close_matches(name.lower(), choices, n=1):
+        return f"did you mean '{nearest[0]}'?"
+    return f"choose from {', '.join(choices)}"

@@ -1,0 +1,1 @@
+"""Using a trained model: storing it, predicting with it and evaluating it."""

@@ -1,0 +1,61 @@
+"""Which scans a `predict` command covers, and where each prediction goes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from mink_openset import io
+from mink_openset.errors import InputError
+
+DEFAULT_FOLDER = Path("labelled")
+
+
+def plan(inputs: Sequence[Path], out: Path | None) -> dict[Path, Path]:
+    """The destination of each scan. A folder's tree is repeated under `out`."""
+    out = out or DEFAULT_FOLDER
+    names: dict[Path, Path] = {}
+    for path in inputs:
+        names |= _scans(path, out)
+
+    one_file = len(inputs) == 1 and inputs[0].is_file()
+    if not out.is_dir() and (out.suffix.lower() in io.READERS or (one_file and out.suffix)):
+        if len(names) > 1:
+            raise InputError(f"{out}: one file cannot hold {len(names)} scans; give --out a folder")
+        io.writer_for(out)
+        destinations = dict.fromkeys(names, out)
+    else:
+        destinations = {
+            scan: out / (name if name.suffix.lower() in io.WRITERS else name.with_suffix(".ply"))
+            for scan, name in names.items()
+        }
+
+    sources = {scan.resolve() for scan in destinations}
+    taken: dict[Path, Path] = {}
+    for scan, path in destinations.items():
+        if path.resolve() in sources:
+            raise InputError(f"{path}: is an input, which is never overwritten; change --out")
+        if taken.setdefault(path, scan) != scan:
+            raise InputError(
+                f"{path}: both {taken[path]} and {scan} would go there; predict them separately"
+            )
+    return destinations
+
+
+def _scans(path: Path, out: Path) -> dict[Path, Path]:
+    """The scans at a path, each with its name relative to it."""
+    if path.is_file():
+        return {path: Path(path.name)}
+    if not path.is_dir():
+        raise InputError(f"{path}: no such file or folder; check the path")
+    # Earlier predictions in a subfolder are not scans to label.
+    nested = path.resolve() in out.resolve().parents
+    found = {
+        scan: scan.relative_to(path)
+        for scan in sorted(path.rglob("*"))
+        if scan.suffix.lower() in io.READERS
+        and scan.is_file()
+        and not any(part.startswith(".") for part in scan.relative_to(path).parts)
+        and not (nested and scan.resolve().is_relative_to(out.resolve()))
+    }
+    if not found:
+        raise InputError(f"{path}: holds no {', '.join(io.READERS)} file; check the path")
+    return found

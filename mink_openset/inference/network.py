@@ -1,0 +1,67 @@
+"""The backbone and the open-set method that a config describes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from mink_openset.config import Config
+from mink_openset.data.batch import Batch
+from mink_openset.data.features import input_width
+from mink_openset.data.scene import Scene
+from mink_openset.models import BACKBONES
+from mink_openset.models.backbone import Output
+from mink_openset.openset import METHODS
+from mink_openset.sparse.select import select_device, select_engine
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """For each point of a scene: its known class's position and probability, and every score."""
+
+    labels: np.ndarray
+    confidence: np.ndarray
+    scores: dict[str, np.ndarray]
+
+
+class Network(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.config = config
+        self.device = select_device(config.device)
+        self.engine = select_engine(config.engine, self.device)
+        self.classes = len(config.data.task.known)
+
+        method = METHODS[config.openset.method]
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(config.seed)
+            self.backbone = BACKBONES[config.model.backbone](
+                input_width(config.data.features),
+                self.classes + method.extra_logits,
+                config.data.voxel_size,
+            )
+            self.method = method(config.openset, self.backbone, self.classes)
+        self.to(self.device)
+
+    def batch(self, scenes: Sequence[Scene]) -> Batch:
+        return Batch.of(scenes, self.config.data.features, self.config.data.voxel_size)
+
+    def forward(self, batch: Batch) -> Output:
+        return self.backbone(batch, self.engine)
+
+    @torch.inference_mode()
+    def judge(self, scene: Scene) -> Verdict:
+        if not len(scene):
+            nothing = np.empty(0, np.float32)
+            return Verdict(np.empty(0, int), nothing, dict.fromkeys(self.method.scorers, nothing))
+        self.eval()
+        batch = self.batch([scene])
+        output = self(batch)
+        confidence, labels = output.logits.features[:, : self.classes].softmax(1).max(1)
+        return Verdict(
+            labels=output.logits.to_points(labels).cpu().numpy(),
+            confidence=output.logits.to_points(confidence).cpu().numpy(),
+            scores={k: v.cpu().numpy() for k, v in self.method.scores(output, batch).items()},
+        )

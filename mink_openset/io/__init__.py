@@ -1,0 +1,49 @@
+"""Reading and writing scans. A new format is a module here and a line in the tables."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+from mink_openset.errors import InputError
+from mink_openset.files import replacing
+from mink_openset.io import npy, ply, velodyne
+from mink_openset.io.cloud import PointCloud
+
+Writer = Callable[[PointCloud, BinaryIO], None]
+
+READERS: dict[str, Callable[[Path], PointCloud]] = {
+    ".bin": velodyne.read,
+    ".npy": npy.read,
+    ".ply": ply.read,
+}
+WRITERS: dict[str, Writer] = {".npy": npy.write, ".ply": ply.write}
+
+
+def read(path: Path) -> PointCloud:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file; check the path")
+    reader = READERS.get(path.suffix.lower())
+    if reader is None:
+        raise InputError(f"{path}: not a format that can be read; use {', '.join(READERS)}")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path}: the file is empty; copy or export the scan again")
+    try:
+        return reader(path)
+    except (OSError, ValueError, EOFError, MemoryError) as error:
+        raise InputError(
+            f"{path}: truncated, or not a {path.suffix} scan ({error}); copy or export it again"
+        ) from error
+
+
+def writer_for(path: Path) -> Writer:
+    if path.suffix.lower() not in WRITERS:
+        raise InputError(
+            f"{path}: not a format that holds added fields; use {' or '.join(WRITERS)}"
+        )
+    return WRITERS[path.suffix.lower()]
+
+
+def write(cloud: PointCloud, path: Path) -> None:
+    writer = writer_for(path)
+    with replacing(path) as stream:
+        writer(cloud, stream)

@@ -1,0 +1,1 @@
+"""Figures pooled over points, gathered scene by scene in bounded memory."""

@@ -1,0 +1,31 @@
+"""How well the known classes are told apart."""
+
+import numpy as np
+
+from mink_openset.data.scene import IGNORED, UNKNOWN
+
+
+class Confusion:
+    """Points by true class and predicted class. The last row holds the truly unknown points."""
+
+    def __init__(self, classes: int) -> None:
+        self.counts = np.zeros((classes + 1, classes), np.int64)
+
+    def add(self, labels: np.ndarray, predicted: np.ndarray) -> None:
+        classes = self.counts.shape[1]
+        rows = np.where(labels == UNKNOWN, classes, labels).astype(np.int64)
+        cells = (rows * classes + predicted)[labels != IGNORED]
+        self.counts += np.bincount(cells, minlength=self.counts.size).reshape(self.counts.shape)
+
+    def iou(self) -> list[float | None]:
+        """Percentages; None for a class that is neither present nor predicted.
+
+        An unknown point counts as a false positive of the class that it was given.
+        """
+        hits = self.counts.diagonal()
+        unions = self.counts[:-1].sum(1) + self.counts.sum(0) - hits
+        return [float(100 * h / u) if u else None for h, u in zip(hits, unions, strict=True)]
+
+    def miou(self) -> float | None:
+        defined = [iou for iou in self.iou() if iou is not None]
+        return sum(defined) / len(defined) if defined else None

@@ -1,0 +1,74 @@
+"""How well a score ranks unknown points above known ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+PRECISION = 1e-4  # the most that one bin adds to a running count, as a share of that count
+
+
+@dataclass(frozen=True)
+class Detection:
+    """Percentages, with unknown as the positive class. None unless both kinds were seen."""
+
+    aupr: float | None = None
+    auroc: float | None = None
+    fpr95: float | None = None
+    detection_error: float | None = None
+
+
+class Ranking:
+    """Counts of unknown and known points at each distinct score, from the highest down.
+
+    Past `capacity` scores, neighbours are merged by rank and not by value, so it does not matter
+    how the scores are bunched. A billion points leave under 300,000 bins.
+    """
+
+    def __init__(self, capacity: int = 2_000_000) -> None:
+        self._capacity = capacity
+        self._parts = [(np.empty(0, np.float32), np.empty(0, np.int64), np.empty(0, np.int64))]
+        self._waiting = 0
+
+    def add(self, scores: np.ndarray, is_unknown: np.ndarray) -> None:
+        for positive in (True, False):
+            values, counts = np.unique(scores[is_unknown == positive], return_counts=True)
+            self._parts.append((values, counts * positive, counts * (not positive)))
+            self._waiting += len(values)
+        if self._waiting > self._capacity:
+            self._parts, self._waiting = [_coarsen(*self.table())], 0
+
+    def table(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The distinct scores, descending, and the unknown and known points at each."""
+        scores, unknown, known = map(np.concatenate, zip(*self._parts, strict=True))
+        values, bins = np.unique(-scores, return_inverse=True)
+        return -values, _total(bins, unknown), _total(bins, known)
+
+    def detection(self) -> Detection:
+        _, unknown, known = self.table()
+        if not (unknown.any() and known.any()):
+            return Detection()
+        hits, false_alarms = unknown.cumsum(), known.cumsum()
+        tpr, fpr = hits / hits[-1], false_alarms / false_alarms[-1]
+        return Detection(
+            aupr=100 * float(np.average(hits / (hits + false_alarms), weights=unknown)),
+            auroc=100 * float(np.trapezoid(np.r_[0, tpr], np.r_[0, fpr])),
+            fpr95=100 * float(fpr[np.searchsorted(tpr, 0.95)]),
+            detection_error=100 * float((1 - tpr + fpr).min() / 2),
+        )
+
+
+def _total(bins: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return np.bincount(bins, counts).astype(np.int64)
+
+
+def _coarsen(
+    scores: np.ndarray, unknown: np.ndarray, known: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Merges runs of scores across which neither running count grows by more than PRECISION."""
+    steps = sum(np.log1p(counts.cumsum()) // PRECISION for counts in (unknown, known))
+    bins = np.unique(steps, return_inverse=True)[1]
+    # A bin takes its median score: that drifts neither way, and a heavy tie keeps its value.
+    weights = unknown + known
+    sizes = _total(bins, weights)
+    medians = np.searchsorted(weights.cumsum(), sizes.cumsum() - sizes / 2)
+    return scores[medians], _total(bins, unknown), _total(bins, known)

@@ -1,0 +1,78 @@
+"""MinkUNet (Choy et al., 4D Spatio-Temporal ConvNets, CVPR 2019), over any engine."""
+
+import numpy as np
+import torch
+
+from mink_openset.data.batch import Batch
+from mink_openset.models.backbone import Backbone, Level, Output
+from mink_openset.models.layers import BatchNorm, Convolution, Stage
+from mink_openset.sparse.engine import Engine
+from mink_openset.sparse.grid import Grid
+
+DEPTH = 4
+STEM = 32
+
+# The convolution, norm and blocks of each stage, as MinkowskiEngine's own MinkUNet names them.
+DOWN = [(f"conv{i}p{2 ** (i - 1)}s2", f"bn{i}", f"block{i}") for i in range(1, 5)]
+UP = [(f"convtr{i}p{2 ** (8 - i)}s2", f"bntr{i}", f"block{i + 1}") for i in range(4, 8)]
+
+
+class MinkUNet(Backbone):
+    """A 5×5×5 stem, four stages down, and four up that each take in a skip connection."""
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        voxel_size: float,
+        *,
+        blocks: tuple[int, ...],
+        widths: tuple[int, ...],
+    ) -> None:
+        super().__init__()
+        self.voxel_size = voxel_size
+        self.encoder_widths, self.decoder_widths = (STEM, *widths[:DEPTH]), widths[DEPTH:]
+        self.conv0p1s1, self.bn0 = Convolution(inputs, STEM, 5), BatchNorm(STEM)
+
+        before, skips = STEM, list(self.encoder_widths[:-1])
+        for names, width, count in zip(DOWN + UP, widths, blocks, strict=True):
+            up = names in UP
+            between = width if up else before
+            layers = (
+                Convolution(before, between, 2, up=up),
+                BatchNorm(between),
+                Stage(between + skips.pop() if up else between, width, count),
+            )
+            for name, layer in zip(names, layers, strict=True):
+                self.add_module(name, layer)
+            before = width
+        self.final = Convolution(before, outputs, 1, bias=True)
+
+    def forward(self, batch: Batch, engine: type[Engine]) -> Output:
+        device = self.final.kernel.device
+        grid = Grid(np.floor(batch.xyz / self.voxel_size), batch.sizes, DEPTH)
+        run = engine(grid, device)
+
+        x = run.enter(torch.from_numpy(grid.mean(batch.features)).to(device))
+        encoder = [self.bn0(self.conv0p1s1(x, run, 0), run)]
+        for level, names in enumerate(DOWN):
+            convolution, norm, stage = map(self.get_submodule, names)
+            encoder.append(stage(norm(convolution(encoder[-1], run, level), run), run, level + 1))
+
+        x, decoder = encoder[-1], []
+        for level, names in zip(reversed(range(DEPTH)), UP, strict=True):
+            convolution, norm, stage = map(self.get_submodule, names)
+            x = norm(convolution(x, run, level + 1), run)
+            x = stage(torch.cat([x, encoder[level]], 1), run, level)
+            decoder.append(x)
+
+        indices = [torch.from_numpy(rows).to(device) for rows in grid.point_rows]
+
+        def as_level(features: torch.Tensor, level: int) -> Level:
+            return Level(run.leave(features, level), indices[level])
+
+        return Output(
+            logits=as_level(self.final(x, run, 0), 0),
+            encoder=[as_level(features, level) for level, features in enumerate(encoder)],
+            decoder=[as_level(features, DEPTH - 1 - i) for i, features in enumerate(decoder)],
+        )

@@ -1,0 +1,30 @@
+"""Finding what the model was never taught. A new method is a file here and a line in `METHODS`."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from mink_openset.errors import suggest
+from mink_openset.openset.method import Method, MethodSettings
+from mink_openset.openset.pointcam import PointCaM
+from mink_openset.settings import one_of
+
+METHODS: dict[str, type[Method]] = {"none": Method, "pointcam": PointCaM}
+
+
+class OpenSetSettings(MethodSettings):
+    method: Annotated[str, one_of(METHODS)] = "pointcam"
+    scorer: str | None = None
+    false_alarm_rate: float = Field(0.05, ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _check_scorer(self) -> Self:
+        scorers = METHODS[self.method].scorers
+        if self.scorer not in (None, *scorers):
+            way_out = suggest(str(self.scorer), scorers)
+            raise ValueError(f"method {self.method} has no '{self.scorer}'; {way_out}", "scorer")
+        return self
+
+    @property
+    def default_scorer(self) -> str:
+        return self.scorer or METHODS[self.method].scorers[0]

@@ -1,0 +1,1 @@
+"""Voxels, kernel maps, and the engines that convolve over them."""

@@ -1,0 +1,1 @@
+"""The native engine's fused CPU kernels."""

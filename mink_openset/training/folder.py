@@ -1,0 +1,89 @@
+"""The run folder: what it holds, and who may write to it."""
+
+import json
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+from filelock import FileLock, Timeout
+
+from mink_openset.config import Config
+from mink_openset.errors import InputError
+from mink_openset.files import replacing
+from mink_openset.inference.store import FILE_NAME, FORMAT_VERSION, check_version
+from mink_openset.settings import read_yaml
+
+# A run may move to another machine, and go on there.
+FREE_ON_RESUME = ("name", "device", "engine", "data.root", "train.checkpoint_every")
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.checkpoint = path / "checkpoint.pt"
+        self.model = path / FILE_NAME
+        self.metrics = path / "metrics.json"
+        self.example_scan = path / "example" / "scan.ply"
+        self.example_prediction = path / "example" / "scan.labelled.ply"
+        self._lock = path / ".lock"
+
+    def check_available(self, config: Config, resume: bool) -> None:
+        """Training may start in an empty folder, or resume a run that has the same settings."""
+        if resume and self.config.is_file():
+            before = Config.parse(read_yaml(self.config), self.config)
+            if changed := [key for key in before.differences(config) if key not in FREE_ON_RESUME]:
+                raise InputError(
+                    f"{self.path}: was started with other settings for {', '.join(changed)}; "
+                    "resume with those in its config.yaml, or choose another --out"
+                )
+        elif self.path.is_file() or set(self.path.glob("*")) - {self._lock}:
+            way_out = "go on with --resume, or " if self.config.is_file() else ""
+            raise InputError(f"{self.path}: is already in use; {way_out}choose another --out")
+
+    @contextmanager
+    def claim(self, config: Config, resume: bool) -> Iterator[None]:
+        """Holds the folder against other processes, and records the config."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(self._lock, blocking=False):
+                self.check_available(config, resume)
+                with replacing(self.config) as stream:
+                    yaml.safe_dump(
+                        config.plain(),
+                        stream,
+                        encoding="utf-8",
+                        allow_unicode=True,
+                        sort_keys=False,
+                        default_flow_style=None,
+                    )
+                yield
+        except Timeout:
+            raise InputError(
+                f"{self.path}: is in use by a training that still runs; choose another --out"
+            ) from None
+
+    def save_checkpoint(self, state: dict[str, Any]) -> None:
+        with replacing(self.checkpoint) as stream:
+            torch.save({"format_version": FORMAT_VERSION, **state}, stream)
+
+    def load_checkpoint(self) -> dict[str, Any]:
+        try:
+            state = torch.load(self.checkpoint, map_location="cpu", weights_only=True)
+        except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
+            raise InputError(
+                f"{self.checkpoint}: damaged, or not a checkpoint; delete it to start the run anew"
+            ) from error
+        check_version(self.checkpoint, state.get("format_version"))
+        return state
+
+    def save_metrics(self, metrics: dict[str, Any]) -> None:
+        with replacing(self.metrics) as stream:
+            stream.write(json.dumps(metrics, indent=2).encode() + b"\n")
+
+    def load_metrics(self) -> dict[str, Any]:
+        return json.loads(self.metrics.read_bytes())

@@ -1,0 +1,64 @@
+"""A whole run: train, calibrate, evaluate, and label one scene as an example."""
+
+from typing import Any
+
+from torch.utils.tensorboard import SummaryWriter
+
+from mink_openset import io
+from mink_openset.config import Config
+from mink_openset.data.split import Split
+from mink_openset.errors import InputError
+from mink_openset.inference.evaluation import Evaluation
+from mink_openset.inference.model import Model
+from mink_openset.inference.network import Network
+from mink_openset.inference.store import StoredModel
+from mink_openset.progress import say
+from mink_openset.settings import flatten
+from mink_openset.training.folder import RunFolder
+from mink_openset.training.loop import Trainer
+from mink_openset.training.sampler import Sampler, count_known
+
+
+def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, Any]:
+    """Returns the validation metrics. Nothing is written until all the data has been read."""
+    folder.check_available(config, resume)
+    if folder.metrics.exists() and folder.model.exists():
+        say(f"{folder.path} is already finished")
+        return folder.load_metrics()
+
+    network = Network(config)
+    training, validation = Split(config.data, "train"), Split(config.data, "val")
+    if shared := set(training.names) & set(validation.names):
+        raise InputError(f"{min(shared)}: is in both train and val; change data.splits")
+    count_known(validation, "val")
+    trainer = Trainer(network, Sampler(training, config))
+
+    with folder.claim(config, resume):
+        if folder.checkpoint.exists():
+            trainer.restore(folder.load_checkpoint())
+        say(
+            f"Training {config.model.backbone} with {config.openset.method} on {len(training)} "
+            f"scenes ({network.device}), steps {trainer.done} to {config.train.steps}"
+        )
+        with SummaryWriter(folder.path, purge_step=trainer.done + 1) as curves:
+            trainer.fit(folder, curves)
+            metrics = _finish(network, validation, folder)
+            for name, value in flatten(metrics, "val.").items():
+                if isinstance(value, float):
+                    curves.add_scalar(name.replace(".", "/"), value, trainer.done)
+    return metrics
+
+
+def _finish(network: Network, validation: Split, folder: RunFolder) -> dict[str, Any]:
+    evaluation = Evaluation(network, validation)
+    thresholds = evaluation.thresholds()
+    StoredModel(network.config, network.state_dict(), thresholds).write(folder.model)
+
+    model = Model(network, thresholds)
+    cloud, _ = validation.source.read(validation.names[0])
+    io.write(cloud, folder.example_scan)
+    model.predict(cloud).save(folder.example_prediction)
+
+    metrics = evaluation.metrics(model.threshold)
+    folder.save_metrics(metrics)  # Last, because it marks the run as finished.
+    return metrics

@@ -1,0 +1,46 @@
+"""Which crops a training step sees."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mink_openset.config import Config
+from mink_openset.data.scene import IGNORED, UNKNOWN, Scene
+from mink_openset.data.split import Split
+from mink_openset.data.transforms import crop
+from mink_openset.errors import InputError
+from mink_openset.progress import track
+
+
+def count_known(split: Split, name: str) -> np.ndarray:
+    """(scenes, classes) points. Reading every scene also finds a bad file before training."""
+    classes = len(split.card.known)
+    scenes = track(split, f"reading {name}")
+    counts = np.array([np.bincount(s.labels[s.labels >= 0], minlength=classes) for s in scenes])
+    if not counts.any():
+        raise InputError(f"data.splits.{name}: has no point of a known class; check the card")
+    return counts
+
+
+class Sampler:
+    """Draws a class, then one of its points, and crops around it, which favours rare classes."""
+
+    def __init__(self, split: Split, config: Config) -> None:
+        self._split, self._config = split, config
+        self._counts = count_known(split, "train")
+        self.frequencies = self._counts.sum(0) / self._counts.sum()
+        odds = (self.frequencies > 0) * self.frequencies ** (1 - config.train.balance_crops)
+        self._class_odds = odds / odds.sum()
+
+    def draw(self, rng: np.random.Generator) -> Scene:
+        label = rng.choice(len(self._class_odds), p=self._class_odds)
+        counts = self._counts[:, label]
+        scene = self._hide_unknown(self._split[int(rng.choice(len(counts), p=counts / counts.sum()))])
+        centre = rng.choice(np.flatnonzero(scene.labels == label))
+        return self._config.data.augment(crop(scene, centre, self._config.train.crop_points), rng)
+
+    def _hide_unknown(self, scene: Scene) -> Scene:
+        unknown = scene.labels == UNKNOWN
+        if self._config.data.keep_unknown:
+            return replace(scene, labels=np.where(unknown, IGNORED, scene.labels))
+        return scene.take(np.flatnonzero(~unknown)) if unknown.any() else scene

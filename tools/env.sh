@@ -1,0 +1,33 @@
+# Sourced by the other scripts. Sets ROOT and PYTHON, and makes .venv when it is needed.
+# shellcheck shell=bash
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# use_environment [EXTRA]: choose a Python that has the package, with that extra.
+use_environment() {
+    local extra=${1:-}
+    local wanted=(mink_openset torch numba)
+    [[ $extra == dev ]] && wanted+=(pytest hypothesis sklearn ruff mypy)
+
+    # -I keeps the checkout itself from passing for an installed package.
+    PYTHON=$(command -v "${PYTHON:-python3}") || {
+        echo "error: Python was not found; install 3.11 or later, or set PYTHON to its path" >&2
+        return 1
+    }
+    if [[ ! -e $ROOT/.venv ]] && "$PYTHON" -I -c '
+import importlib.util, sys
+sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))' "${wanted[@]}"; then
+        return
+    fi
+
+    [[ -x $ROOT/.venv/bin/pip ]] || "$PYTHON" -m venv "$ROOT/.venv"
+    PYTHON=$ROOT/.venv/bin/python
+    # The stamp is written last, so an interrupted install is taken up again.
+    local stamp=$ROOT/.venv/installed-${extra:-base}
+    if ! cmp -s "$ROOT/setup.cfg" "$stamp"; then
+        echo "Installing mink-openset into $ROOT/.venv" >&2
+        "$PYTHON" -m pip install --quiet --constraint "$ROOT/constraints.txt" \
+            --editable "$ROOT${extra:+[$extra]}" >&2
+        cp "$ROOT/setup.cfg" "$stamp"
+    fi
+}
