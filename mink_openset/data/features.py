@@ -14,7 +14,7 @@ COLUMN = 16  # voxels
 
 class Feature(NamedTuple):
     width: int
-    compute: Callable[[Scene, float], np.ndarray | None]  # of a scene and the voxel size
+    compute: Callable[[Scene, float], np.ndarray]  # of a scene and the voxel size
 
 
 def _offset(scene: Scene, voxel_size: float) -> np.ndarray:
@@ -34,15 +34,23 @@ def _height(scene: Scene, voxel_size: float) -> np.ndarray:
     return np.minimum(xyz[:, 2] - lowest[columns], 4)
 
 
+def _color(scene: Scene, _: float) -> np.ndarray:
+    assert scene.color is not None
+    return 4 * scene.color - 2
+
+
+def _intensity(scene: Scene, _: float) -> np.ndarray:
+    assert scene.intensity is not None
+    return 2 * scene.intensity - 2
+
+
 FEATURES = {
     "occupancy": Feature(1, lambda scene, _: np.ones(len(scene), np.float32)),
     "offset": Feature(3, _offset),
     "height": Feature(1, _height),
     "z": Feature(1, lambda scene, _: scene.xyz[:, 2].clip(-3, 3)),
-    "color": Feature(3, lambda scene, _: None if scene.color is None else 4 * scene.color - 2),
-    "intensity": Feature(
-        1, lambda scene, _: None if scene.intensity is None else 2 * scene.intensity - 2
-    ),
+    "color": Feature(3, _color),
+    "intensity": Feature(1, _intensity),
 }
 
 

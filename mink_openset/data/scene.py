@@ -1,7 +1,7 @@
 """A scan as the network meets it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -35,8 +35,7 @@ class Scene:
         return len(self.xyz)
 
     def take(self, rows: np.ndarray) -> "Scene":
-        arrays = (getattr(self, field.name) for field in fields(self))
-        return Scene(*(array if array is None else array.take(rows, 0) for array in arrays))
+        return Scene(**{name: a.take(rows, 0) for name, a in vars(self).items() if a is not None})
 
 
 def to_scene(

@@ -33,7 +33,9 @@ class Source(ABC):
         """A scene's points and their label codes."""
 
     def _match(self, pattern: str) -> list[str]:
-        paths = (self.root / name for name in glob(pattern, root_dir=self.root, recursive=True))
+        # Unlike Path.glob, this skips hidden files and takes absolute patterns.
+        names = glob(pattern, root_dir=self.root, recursive=True)  # noqa: PTH207
+        paths = (self.root / name for name in names)
         return sorted(str(p) for p in paths if p.suffix.lower() in io.READERS and p.is_file())
 
 
@@ -70,8 +72,8 @@ class SemanticKitti(Source):
             raise InputError(f"{path}: no such file; unpack the labels beside the scans")
         if (size := path.stat().st_size) != 4 * len(cloud):
             raise InputError(
-                f"{path}: has {size / 4:,.10g} labels for the {len(cloud):,} points of {scan.name}; "
-                "one of the two is truncated or misplaced, so copy both again"
+                f"{path}: has {size / 4:,.10g} labels for the {len(cloud):,} points of "
+                f"{scan.name}; one of the two is truncated or misplaced, so copy both again"
             )
         return cloud, np.fromfile(path, "<u4") & 0xFFFF  # The high bits hold the instance.
 

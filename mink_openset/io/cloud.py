@@ -34,7 +34,7 @@ class PointCloud:
         points = np.asarray(xyz)
         if points.ndim != 2 or points.shape[1] != 3:
             raise InputError(
-                f"points: the shape is {points.shape}; pass (N, 3), with color= and intensity= apart"
+                f"points: the shape is {points.shape}; pass (N, 3), and color= or intensity= apart"
             )
         fields = dict(zip(XYZ, points.T, strict=True))
         for name, values, names in (("color", color, RGB), ("intensity", intensity, INTENSITY[:1])):

@@ -5,7 +5,9 @@ import numpy as np
 from mink_openset.metrics.ranking import Ranking
 
 # Stored models hold one threshold for each of these, so changing them changes the model format.
-RATES = np.concatenate([[0], np.geomspace(1e-6, 0.01, 200, endpoint=False), np.arange(10, 1001) / 1000])
+RATES = np.concatenate(
+    [[0], np.geomspace(1e-6, 0.01, 200, endpoint=False), np.arange(10, 1001) / 1000]
+)
 
 
 def calibrate(known_scores: Ranking) -> np.ndarray:

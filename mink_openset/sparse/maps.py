@@ -10,6 +10,7 @@ from functools import cache
 import numba
 import numpy as np
 
+from mink_openset.sparse.cpu.runtime import share_threads
 from mink_openset.sparse.grid import Grid
 
 TILE_ROWS = 512  # about; a tile's rows stay in the L2 cache
@@ -52,6 +53,7 @@ class KernelMaps:
     """The maps of one grid, each built when it is first asked for."""
 
     def __init__(self, grid: Grid) -> None:
+        share_threads()
         self._grid = grid
         self._built: dict[tuple[int, int], KernelMap] = {}
 

@@ -3,6 +3,7 @@
 import MinkowskiEngine as ME
 import numpy as np
 import torch
+from MinkowskiEngineBackend._C import ConvolutionMode
 from torch import Tensor
 
 from mink_openset.sparse.engine import Engine
@@ -40,5 +41,5 @@ class MinkowskiEngine(Engine):
             ME.MinkowskiConvolutionTransposeFunction if up else ME.MinkowskiConvolutionFunction
         )
         return function.apply(
-            x, kernel, shape, ME.ConvolutionMode.DEFAULT, self._keys[level], key, self._manager
+            x, kernel, shape, ConvolutionMode.DEFAULT, self._keys[level], key, self._manager
         )

@@ -26,7 +26,9 @@ def learning_rate(step: int, train: TrainSettings) -> float:
     warmup = math.ceil(train.warmup * train.steps)
     if step < warmup:
         return train.learning_rate * (step + 1) / warmup
-    return train.learning_rate * (1 + math.cos(math.pi * (step - warmup) / (train.steps - warmup))) / 2
+    return (
+        train.learning_rate * (1 + math.cos(math.pi * (step - warmup) / (train.steps - warmup))) / 2
+    )
 
 
 class Trainer:
@@ -35,27 +37,29 @@ class Trainer:
 
     def __init__(self, network: Network, sampler: Sampler) -> None:
         self.network, self.sampler, self.config = network, sampler, network.config
-        self.done = 0
+        self.done, self._note = 0, ""
         train = self.config.train
         logits = network.classes + network.method.extra_logits
         weights = class_weights(sampler.frequencies, train.balance_loss, logits)
         self._weights = weights.to(network.device)
         decayed = [p for name, p in network.named_parameters() if name.endswith("kernel")]
         others = [p for name, p in network.named_parameters() if not name.endswith("kernel")]
-        groups = [{"params": decayed}, {"params": others, "weight_decay": 0.0}]
+        groups: list[dict[str, Any]] = [
+            {"params": decayed},
+            {"params": others, "weight_decay": 0.0},
+        ]
         self.optimizer = torch.optim.AdamW(groups, weight_decay=train.weight_decay, fused=True)
 
     def fit(self, folder: RunFolder, curves: SummaryWriter) -> None:
         train, recent = self.config.train, []
-        note = ""
-        for _ in track(range(self.done, train.steps), "training", lambda: note):
+        for _ in track(range(self.done, train.steps), "training", lambda: self._note):
             recent.append(self.step())
             last = self.done == train.steps
             if self.done % LOG_EVERY == 0 or last:
                 means = {name: np.mean([step[name] for step in recent]) for name in recent[0]}
                 for name, value in means.items():
                     curves.add_scalar(name, value, self.done)
-                note, recent = f"loss {means['loss/total']:.3f}", []
+                self._note, recent = f"loss {means['loss/total']:.3f}", []
             if self.done % train.checkpoint_every == 0 or last:
                 folder.save_checkpoint(self.state())
 

@@ -35,7 +35,9 @@ class Sampler:
     def draw(self, rng: np.random.Generator) -> Scene:
         label = rng.choice(len(self._class_odds), p=self._class_odds)
         counts = self._counts[:, label]
-        scene = self._hide_unknown(self._split[int(rng.choice(len(counts), p=counts / counts.sum()))])
+        scene = self._hide_unknown(
+            self._split[int(rng.choice(len(counts), p=counts / counts.sum()))]
+        )
         centre = rng.choice(np.flatnonzero(scene.labels == label))
         return self._config.data.augment(crop(scene, centre, self._config.train.crop_points), rng)
 

@@ -111,7 +111,12 @@ def _apply(
 
 @numba.njit(cache=True, parallel=True)
 def _pass_relu(
-    grad: np.ndarray, out: np.ndarray, relu: bool, x: np.ndarray, mean: np.ndarray, passed: np.ndarray
+    grad: np.ndarray,
+    out: np.ndarray,
+    relu: bool,
+    x: np.ndarray,
+    mean: np.ndarray,
+    passed: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Takes the gradient back through ReLU. Returns each chunk's Σ g and Σ g (x - mean)."""
     chunks, width = -(-len(x) // CHUNK), x.shape[1]

@@ -14,9 +14,12 @@ def array(tensor: Tensor) -> np.ndarray:
 
 
 def share_threads() -> int:
-    """Gives Numba as many threads as torch has, and returns that count."""
-    threads = min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)
+    """Gives Numba as many threads as torch has, and returns that count. Call it before a kernel."""
+    wanted = torch.get_num_threads()
+    threads = min(wanted, numba.config.NUMBA_NUM_THREADS)
     numba.set_num_threads(threads)
+    if torch.get_num_threads() != wanted:  # Starting Numba resets the OpenMP pool that they share.
+        torch.set_num_threads(wanted)
     return threads
 
 

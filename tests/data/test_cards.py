@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from mink_openset.config import load_recipe
+from mink_openset.data.card import Card
+from mink_openset.data.scene import IGNORED, UNKNOWN
+from mink_openset.data.split import Split
+from mink_openset.errors import InputError
+
+CARD = {"known": {"a": [6, 64], "b": 2}, "unknown": {"c": 9}, "ignored": {"d": 0}}
+
+
+def test_sparse_codes_become_the_three_kinds_of_label():
+    labels = Card.parse(CARD).encode(np.array([64, 2, 9, 0, 6], np.uint8), "scan")
+    assert labels.tolist() == [0, 1, UNKNOWN, IGNORED, 0]
+
+
+@pytest.mark.parametrize("code", [-3, 5, 99, 2.5, np.nan])
+def test_an_unlisted_code_is_named_with_its_file(code):
+    with pytest.raises(InputError, match=f"scan.ply: label code {code} "):
+        Card.parse(CARD).encode(np.array([2, code]), "scan.ply")
+
+
+@pytest.mark.parametrize(("ignored", "named"), [({"d": 9}, "code 9"), ({"a": 1}, "class 'a'")])
+def test_nothing_is_of_two_kinds(ignored, named):
+    with pytest.raises(InputError, match=f"{named} is listed twice"):
+        Card.parse(CARD | {"ignored": ignored})
+
+
+def test_a_class_held_out_leaves_the_known_ones_and_no_other_joins_them():
+    card = Card.parse(CARD).holding_out(["a"])
+    assert card.encode(np.array([64, 2, 9, 0]), "scan").tolist() == [UNKNOWN, 0, IGNORED, IGNORED]
+
+
+def test_semantickitti_is_read_in_place_without_its_instance_ids(recipe):
+    split = Split(load_recipe(recipe, {"data.splits.val": [4, "00", "04"]}).data, "val")
+    assert len(split) == 4
+    assert np.unique(split[0].labels, return_counts=True)[1].tolist() == [150, 20, 1500, 400]
+
+
+def test_the_street_task_has_its_published_share_of_unknown_points(real_data):
+    data = load_recipe("street", {"data.root": real_data / "semantickitti"}).data
+    labels = np.concatenate([scene.labels for scene in Split(data, "val")])
+    assert len(Split(data, "train")) == 24
+    assert np.mean(labels[labels != IGNORED] == UNKNOWN) == pytest.approx(0.027, abs=0.0005)

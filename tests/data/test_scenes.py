@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from mink_openset.data.features import input_features
+from mink_openset.data.scene import Scene, to_scene
+from mink_openset.data.transforms import Augmentation, crop
+from mink_openset.errors import InputError
+from mink_openset.io.cloud import PointCloud
+
+
+def test_survey_coordinates_keep_their_millimetres(rng):
+    xyz = rng.uniform(0, 50, (101, 3))
+    near, far = (to_scene(PointCloud.from_arrays(xyz + shift), [])[0] for shift in (0, 6.5e6))
+    np.testing.assert_allclose(far.xyz, near.xyz, atol=1e-5)
+
+
+@pytest.mark.parametrize(("scale", "kind"), [(1, "u1"), (1, "f4"), (1 / 255, "f8"), (257, "u2")])
+def test_the_same_color_gives_the_same_features(scale, kind):
+    color = np.array([[0, 51, 255], [102, 102, 204]])
+    cloud = PointCloud.from_arrays(np.zeros((2, 3)), color=(color * scale).astype(kind))
+    np.testing.assert_allclose(to_scene(cloud, ["color"])[0].color, color / 255, atol=1e-6)
+
+
+@pytest.mark.parametrize("scale", [0.01, 1, 600])
+def test_intensity_is_measured_in_medians(scale):
+    cloud = PointCloud.from_arrays(np.zeros((4, 3)), intensity=scale * np.array([0, 1, 2, 90]))
+    assert to_scene(cloud, ["intensity"])[0].intensity == pytest.approx([0, 0.5, 1, 4])
+
+
+def test_a_missing_field_is_named_with_the_way_out():
+    with pytest.raises(InputError, match=r"has no color field 'red'.*data\.features"):
+        to_scene(PointCloud.from_arrays(np.zeros((2, 3))), ["color"])
+
+
+def test_height_is_over_the_lowest_point_nearby():
+    xyz = np.array([[0, 0, -7], [20, 0, 1], [40, 0, 9], [400, 0, 50]], np.float32)
+    heights = input_features(Scene(xyz, np.zeros(4)), ["height"], voxel_size=1)
+    assert heights[:, 0].tolist() == [0, 0.5, 0.5, 0]
+
+
+def test_a_crop_is_an_upright_cylinder(rng):
+    xyz = rng.normal(size=(500, 3)).astype(np.float32)
+    distances = np.linalg.norm(xyz[:, :2] - xyz[7, :2], axis=1)
+    kept = crop(Scene(xyz, np.arange(500)), 7, 50).labels
+    assert set(kept) == set(np.argsort(distances)[:50])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_augmentation_keeps_labels_with_their_points_and_up_upright(seed):
+    rng = np.random.default_rng(seed)
+    xyz = rng.normal(size=(500, 3)).astype(np.float32)
+    scene = Scene(xyz.copy(), np.arange(500), color=rng.random((500, 3), np.float32))
+    out = Augmentation()(scene, rng)
+    matrix, residual, *_ = np.linalg.lstsq(np.c_[xyz[out.labels], np.ones(len(out))], out.xyz)
+    assert residual.max() < 1e-6
+    assert matrix[2, 2] / np.linalg.norm(matrix[2]) > 0.99
+    assert np.corrcoef(out.color[:, 0], scene.color[out.labels, 0])[0, 1] > 0.8
+    assert np.array_equal(scene.xyz, xyz)

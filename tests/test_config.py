@@ -1,0 +1,52 @@
+import pytest
+
+from mink_openset.config import Config, load_recipe
+from mink_openset.errors import InputError
+from mink_openset.settings import parse_assignments
+
+
+def load(*assignments, recipe="street"):
+    return load_recipe(recipe, parse_assignments(assignments))
+
+
+def test_assignments_are_yaml_and_leave_the_rest_of_the_recipe():
+    config = load("train.learning_rate=1e-3", "data.unknown=car", "data.splits.val=[08, 04]")
+    assert config.train.learning_rate == 0.001
+    assert list(config.data.task.unknown) == ["car"]
+    assert config.data.task.splits == {
+        "train": load().data.task.splits["train"],
+        "val": ["08", "4"],
+    }
+    assert Config.parse(config.plain()) == config
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("train.stpes=3", "train.stpes: .* did you mean 'steps'"),
+        ("Seed=3", "did you mean 'seed'"),
+        ("train.steps=many", "train.steps: .*integer.*'many'"),
+        ("train.steps=0", "train.steps: .*greater than 0"),
+        ("data.voxel_size=.nan", "data.voxel_size: .*finite"),
+        ("seed.a=1", "seed: "),
+        ("seed", "KEY=VALUE"),
+        ("data.splits.val=*.ply", "quote text such as globs"),
+        ("data.splits.valid=[1]", "data.splits.valid.*'val'"),
+        ("data.unknown=[cra]", "data.unknown: the card has no class 'cra'; did you mean 'car'"),
+        ("data.card=nowhere.yaml", "nowhere.yaml: neither a file nor a shipped name"),
+        ("model.backbone=minkunet34", "model.backbone: .*'minkunet34c'"),
+        ("openset.scorer=odin", "openset.scorer: .*upe, maxlogit, msp"),
+        ("openset.ups.beta_min=0.9", "beta_min is above beta_max"),
+    ],
+)
+def test_a_wrong_setting_is_named(assignment, message):
+    with pytest.raises(InputError, match=message):
+        load(assignment)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_recipe_saved_on_windows_reads_the_same(tmp_path, encoding):
+    text = "\r\n# café\r\ndata:\r\n  card: rooms\r\n\r\n  root: é\r\n"
+    (tmp_path / "mine.yaml").write_bytes(text.encode(encoding))
+    config = load(recipe=tmp_path / "mine.yaml")
+    assert (config.name, config.data.root) == ("mine", tmp_path / "é")

@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from torch.nn import functional as F
+
+from mink_openset.config import TrainSettings, load_recipe
+from mink_openset.data.scene import IGNORED, UNKNOWN
+from mink_openset.data.split import Split
+from mink_openset.errors import InputError
+from mink_openset.inference.store import StoredModel
+from mink_openset.models.backbone import Level
+from mink_openset.training.folder import RunFolder
+from mink_openset.training.loop import Trainer, learning_rate
+from mink_openset.training.losses import class_weights, segmentation_losses
+from mink_openset.training.run import train
+from mink_openset.training.sampler import Sampler
+
+SHORT = {"train.steps": 6, "train.checkpoint_every": 2}
+
+
+def trained(recipe, path, changes=None, resume=False):
+    train(load_recipe(recipe, SHORT | (changes or {})), RunFolder(path), resume)
+    stored = StoredModel.read(path)
+    return {name: w.numpy() for name, w in stored.weights.items()} | stored.thresholds
+
+
+def same(a, b):
+    return all(np.array_equal(a[name], b[name]) for name in a)
+
+
+@pytest.fixture(scope="module")
+def baseline(recipe, tmp_path_factory):
+    return trained(recipe, tmp_path_factory.mktemp("baseline"))
+
+
+def test_a_seed_repeats_a_run_bit_for_bit(recipe, tmp_path, baseline):
+    assert same(trained(recipe, tmp_path / "again"), baseline)
+    assert not same(trained(recipe, tmp_path / "other", {"seed": 1}), baseline)
+
+
+def test_a_resumed_run_ends_as_an_unbroken_one(recipe, tmp_path, baseline, monkeypatch):
+    step = Trainer.step
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "step", lambda self: step(self) if self.done < 3 else 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            trained(recipe, tmp_path)
+    with pytest.raises(InputError, match="other settings for seed"):
+        trained(recipe, tmp_path, {"seed": 1}, resume=True)
+    assert RunFolder(tmp_path).load_checkpoint()["step"] == 2
+    assert same(trained(recipe, tmp_path, resume=True), baseline)
+
+
+def test_a_folder_that_another_training_holds_is_refused(recipe, tmp_path):
+    held = RunFolder(tmp_path).claim(load_recipe(recipe, SHORT), resume=False)
+    with held, pytest.raises(InputError, match="still runs"):
+        trained(recipe, tmp_path, resume=True)
+
+
+def test_unknown_labels_steer_neither_weights_nor_thresholds(recipe, tmp_path):
+    """Held-out points that stay in the scans must act exactly as ignored ones."""
+    as_unknown = trained(recipe, tmp_path / "a", {"data.keep_unknown": True})
+    assert same(trained(recipe, tmp_path / "b", {"data.unknown": []}), as_unknown)
+
+
+def test_a_scene_in_both_splits_is_refused(recipe, tmp_path):
+    with pytest.raises(InputError, match="both train and val"):
+        trained(recipe, tmp_path / "run", {"data.splits.val": ["00"]})
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_engines_train_alike(recipe, tmp_path):
+    pytest.importorskip("MinkowskiEngine")
+    losses = []
+    for engine in ("native", "minkowski"):
+        trained(recipe, tmp_path / engine, {"engine": engine})
+        losses.append(EventAccumulator(str(tmp_path / engine)).Reload().Scalars("loss/total")[0])
+    assert losses[0].value == pytest.approx(losses[1].value, rel=0.02)
+
+
+@pytest.mark.parametrize(("keep", "points"), [(False, 1920), (True, 2070)])
+def test_unknown_points_are_removed_or_kept_without_a_label(recipe, rng, keep, points):
+    changes = {"data.keep_unknown": keep, "train.crop_points": 9999, "data.augment.thin": 0}
+    config = load_recipe(recipe, changes)
+    scene = Sampler(Split(config.data, "train"), config).draw(rng)
+    assert len(scene) == points
+    assert UNKNOWN not in scene.labels
+
+
+@pytest.mark.parametrize(("balance", "posts"), [(0, 400 / 1900), (1, 0.5)])
+def test_balancing_centres_more_crops_on_rare_classes(recipe, rng, balance, posts):
+    config = load_recipe(recipe, {"train.balance_crops": balance, "train.crop_points": 1})
+    sampler = Sampler(Split(config.data, "train"), config)
+    assert np.mean([sampler.draw(rng).labels[0] for _ in range(600)]) == pytest.approx(
+        posts, abs=0.06
+    )
+
+
+def test_losses_over_voxels_equal_losses_over_points():
+    torch.manual_seed(0)
+    logits = Level(torch.randn(20, 4), torch.randint(20, (300,)))
+    labels, weights = torch.randint(IGNORED, 3, (300,)), torch.rand(4) + 0.5
+    losses = segmentation_losses(logits, labels, weights, dice=2)
+
+    points = logits.features[logits.index]
+    expected = F.cross_entropy(points, labels, weights, ignore_index=IGNORED)
+    torch.testing.assert_close(losses["cross_entropy"], expected)
+    p, truth = points[labels >= 0].softmax(1)[:, :3], F.one_hot(labels[labels >= 0])
+    torch.testing.assert_close(
+        losses["dice"], 2 * (1 - 2 * (p * truth).sum(0) / (p + truth).sum(0)).mean()
+    )
+
+
+def test_class_weights_on_paper():
+    weights = class_weights(np.array([0.8, 0.2]), balance=1, logits=3)
+    assert weights.tolist() == pytest.approx([0.625, 2.5, 1])
+
+
+def test_the_schedule_warms_up_and_then_follows_a_cosine():
+    settings = TrainSettings(steps=100, warmup=0.2, learning_rate=2)
+    rates = [learning_rate(step, settings) for step in (0, 19, 20, 60, 99)]
+    assert rates == pytest.approx([0.1, 2, 2, 1, 0], abs=1e-3)
+
+
+def test_tensorboard_holds_the_curves(run):
+    events = EventAccumulator(str(run)).Reload()
+    assert {"loss/upe", "train/learning_rate", "val/miou"} <= set(events.Tags()["scalars"])
+    loss = events.Scalars("loss/cross_entropy")
+    assert loss[-1].value < loss[0].value / 2
