@@ -23,11 +23,11 @@ from benchmarks.minkowski_unet import MinkowskiUNet
 from mink_openset import io
 from mink_openset.data.batch import Batch
 from mink_openset.data.scene import to_scene
+from mink_openset.data.voxels import Voxels
 from mink_openset.models import BACKBONES
 from mink_openset.sparse.native import NativeEngine
 
 CLASSES = 20
-FEATURES = ["occupancy", "offset"]
 
 
 def inference(network, forward):
@@ -52,19 +52,21 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
 
-    scene, _ = to_scene(io.read(args.scan), FEATURES)
-    batch = Batch.of([scene], FEATURES, args.voxel_size)
-    ours = BACKBONES[args.backbone](4, CLASSES, args.voxel_size)
+    scene, _ = to_scene(io.read(args.scan), [])
+    # Four channels, as in a KITTI sweep. Both engines average the same values over each voxel.
+    features = np.random.default_rng(0).random((len(scene), 4), np.float32)
+    ours = BACKBONES[args.backbone](4, CLASSES)
     theirs = MinkowskiUNet(args.backbone, 4, CLASSES)
     theirs.load_state_dict(ours.state_dict())
 
     def native():
-        logits = ours(batch, NativeEngine).logits
+        voxels = Voxels(scene.xyz, [len(scene)], args.voxel_size)
+        logits = ours(Batch(scene, voxels, voxels.grid.mean(features)), NativeEngine).logits
         return logits.to_points(logits.features)
 
     def minkowski():
-        coordinates = np.pad(batch.xyz / args.voxel_size, ((0, 0), (1, 0)))
-        return theirs(torch.from_numpy(coordinates), torch.from_numpy(batch.features))
+        coordinates = np.pad(scene.xyz / args.voxel_size, ((0, 0), (1, 0)))
+        return theirs(torch.from_numpy(coordinates), torch.from_numpy(features))
 
     with torch.no_grad():
         torch.testing.assert_close(native(), minkowski(), rtol=1e-3, atol=1e-3)

@@ -2,7 +2,7 @@
 data:
   card: rooms
   voxel_size: 0.07
-  features: [occupancy, offset, height, color]
+  features: [occupancy, offset, height, shape, color]
 train:
   steps: 800
   crop_points: 10000

@@ -1,9 +1,10 @@
 # Real LiDAR on a CPU: mink-openset train street --data path/to/semantickitti
 data:
   card: street
-  voxel_size: 0.15
-  features: [occupancy, offset, height, intensity]
+  voxel_size: 0.2
+  features: [occupancy, offset, height, shape, intensity]
 train:
-  steps: 1500
+  steps: 2400
+  crop_points: 30000
 openset:
   ups: {beta_max: 0.1}

@@ -75,7 +75,7 @@ def recipe(tmp_path_factory):
         "splits": {"train": ["00"], "val": ["04"]},
     }
     data = {"card": "card.yaml", "root": "data", "voxel_size": 0.2}
-    data["features"] = ["occupancy", "offset", "height", "intensity"]
+    data["features"] = ["occupancy", "offset", "height", "shape", "intensity"]
     train = {"steps": 60, "batch_size": 2, "crop_points": 1500}
     (folder / "card.yaml").write_text(yaml.safe_dump(card))
     (folder / "yard.yaml").write_text(yaml.safe_dump({"data": data, "train": train}))

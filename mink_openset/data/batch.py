@@ -1,33 +1,32 @@
-"""Scenes put end to end for one pass of the network."""
+"""Scenes put end to end and voxelized, for one pass of the network."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from mink_openset.data.features import input_features
+from mink_openset.data.features import FEATURES
 from mink_openset.data.scene import Scene
+from mink_openset.data.voxels import Voxels
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Attributes:
-    xyz: (N, 3) float32 metres, each scene in its own frame.
-    features: (N, channels) float32.
-    labels: (N,) as in a `Scene`.
-    sizes: how many points each scene has.
+    """What a backbone takes.
+
+    Attributes:
+        points: all the scenes, each in its own frame.
+        voxels: their voxels; no two scenes share one.
+        features: (finest voxels, channels) float32.
     """
 
-    xyz: np.ndarray
+    points: Scene
+    voxels: Voxels
     features: np.ndarray
-    labels: np.ndarray
-    sizes: list[int]
 
     @classmethod
     def of(cls, scenes: Sequence[Scene], features: Sequence[str], voxel_size: float) -> "Batch":
-        return cls(
-            xyz=np.concatenate([scene.xyz for scene in scenes]),
-            features=np.concatenate([input_features(s, features, voxel_size) for s in scenes]),
-            labels=np.concatenate([scene.labels for scene in scenes]),
-            sizes=[len(scene) for scene in scenes],
-        )
+        points = Scene.join(scenes)
+        voxels = Voxels(points.xyz, [len(scene) for scene in scenes], voxel_size)
+        channels = [FEATURES[name].compute(points, voxels) for name in features]
+        return cls(points, voxels, np.concatenate(channels, 1, dtype=np.float32))

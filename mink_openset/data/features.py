@@ -1,4 +1,7 @@
-"""The network's input channels. None depends on where a scan's origin is."""
+"""The network's input channels, for each finest voxel.
+
+All are of about unit size, and none depends on where a scan's origin is.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -6,58 +9,89 @@ from typing import NamedTuple
 import numpy as np
 
 from mink_openset.data.scene import Scene
+from mink_openset.data.voxels import DEPTH, Voxels
 from mink_openset.sparse.grid import Grid
 from mink_openset.sparse.maps import KernelMaps
 
-COLUMN = 16  # voxels
+# Of the three eigenvalues, the vertical variance and the point count in `shape`.
+TYPICAL_LOGS = np.array([-0.5, -1.5, -2.5, -1.5, 1.5], np.float32)
 
 
 class Feature(NamedTuple):
     width: int
-    compute: Callable[[Scene, float], np.ndarray]  # of a scene and the voxel size
+    compute: Callable[[Scene, Voxels], np.ndarray]
 
 
-def _offset(scene: Scene, voxel_size: float) -> np.ndarray:
-    """Where a point lies in its voxel. It restores detail finer than the grid, such as a kerb."""
-    cells = scene.xyz / voxel_size
-    return 2 * (cells - np.floor(cells)) - 1
+def occupancy(_: Scene, voxels: Voxels) -> np.ndarray:
+    return np.ones((voxels.grid.size(0), 1), np.float32)
 
 
-def _height(scene: Scene, voxel_size: float) -> np.ndarray:
-    """Height over the lowest point in the 3×3 columns around, in column widths."""
-    xyz = scene.xyz / (COLUMN * voxel_size)
-    grid = Grid(np.floor(xyz * np.array([1, 1, 0], np.float32)), [len(xyz)], depth=0)
-    columns, around = grid.point_rows[0], KernelMaps(grid).get(0, 3)
-    lowest = np.full(grid.size(0), np.inf, np.float32)
-    np.minimum.at(lowest, columns, xyz[:, 2].copy())
+def offset(_: Scene, voxels: Voxels) -> np.ndarray:
+    """Where the points lie in their voxel: detail finer than the grid, such as a kerb."""
+    return 2 * (voxels.centroids - np.floor(voxels.centroids)) - 1
+
+
+def height(_: Scene, voxels: Voxels) -> np.ndarray:
+    """Height over the lowest voxel in the 3×3 columns around, each 16 voxels wide."""
+    z, blocks = voxels.centroids[:, 2] / 2**DEPTH, voxels.rows(DEPTH)
+    corners = np.empty((voxels.grid.size(DEPTH), 4), np.int32)
+    corners[blocks] = voxels.grid.coordinates()
+    plan = Grid((corners[:, 1:] >> DEPTH) * (1, 1, 0), np.bincount(corners[:, 0]).tolist(), depth=0)
+    columns, around = plan.point_rows[0][blocks], KernelMaps(plan).get(0, 3)
+    lowest = np.full(plan.size(0), np.inf)
+    np.minimum.at(lowest, columns, z)
     np.minimum.at(lowest, around.target, lowest[around.source])
-    return np.minimum(xyz[:, 2] - lowest[columns], 4)
+    return np.minimum(z - lowest[columns], 4)[:, None]
 
 
-def _color(scene: Scene, _: float) -> np.ndarray:
-    assert scene.color is not None
-    return 4 * scene.color - 2
+def shape(_: Scene, voxels: Voxels) -> np.ndarray:
+    """Whether the points around form a line, a plane or a scatter, and how upright and dense it is.
+
+    A network can learn these, but a short schedule is better spent on the rest.
+    """
+    channels = []
+    for level in (0, 2):
+        counts, means, covariance = voxels.neighbourhoods(level)
+        covariance = (covariance / 4**level).astype(np.float32)
+        spreads = np.maximum([*_eigenvalues(covariance), covariance[2]], 0) + 1e-4
+        logs = np.log10([*spreads, counts.astype(np.float32)]).T - TYPICAL_LOGS
+        rows = voxels.rows(level)
+        above = (voxels.centroids[:, 2] - means[2, rows]) / 2**level
+        channels += [logs[rows], np.tanh(4 * above, dtype=np.float32)[:, None]]
+    return np.concatenate(channels, 1)
 
 
-def _intensity(scene: Scene, _: float) -> np.ndarray:
-    assert scene.intensity is not None
-    return 2 * scene.intensity - 2
+def _eigenvalues(covariance: np.ndarray) -> np.ndarray:
+    """(3, N), descending, by the closed form for symmetric 3×3 matrices; LAPACK is far slower."""
+    mean = covariance[:3].mean(0)
+    a, b, c = covariance[:3] - mean
+    d, e, f = covariance[3:]
+    scale = np.sqrt((a * a + b * b + c * c + 2 * (d * d + e * e + f * f)) / 6) + 1e-9
+    determinant = a * b * c + 2 * d * e * f - a * f * f - b * e * e - c * d * d
+    angle = np.arccos((determinant / (2 * scale * scale * scale)).clip(-1, 1))
+    turns = 2 * np.pi * np.array([[0], [2], [1]], np.float32)
+    return mean + 2 * scale * np.cos((angle + turns) / 3)
+
+
+def color(points: Scene, voxels: Voxels) -> np.ndarray:
+    assert points.color is not None
+    return 4 * voxels.grid.mean(points.color) - 2
+
+
+def intensity(points: Scene, voxels: Voxels) -> np.ndarray:
+    assert points.intensity is not None
+    return 2 * voxels.grid.mean(points.intensity[:, None]) - 2
 
 
 FEATURES = {
-    "occupancy": Feature(1, lambda scene, _: np.ones(len(scene), np.float32)),
-    "offset": Feature(3, _offset),
-    "height": Feature(1, _height),
-    "z": Feature(1, lambda scene, _: scene.xyz[:, 2].clip(-3, 3)),
-    "color": Feature(3, _color),
-    "intensity": Feature(1, _intensity),
+    "occupancy": Feature(1, occupancy),
+    "offset": Feature(3, offset),
+    "height": Feature(1, height),
+    "shape": Feature(12, shape),
+    "color": Feature(3, color),
+    "intensity": Feature(1, intensity),
 }
 
 
 def input_width(names: Sequence[str]) -> int:
     return sum(FEATURES[name].width for name in names)
-
-
-def input_features(scene: Scene, names: Sequence[str], voxel_size: float) -> np.ndarray:
-    """(N, channels) float32."""
-    return np.column_stack([FEATURES[name].compute(scene, voxel_size) for name in names])

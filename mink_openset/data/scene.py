@@ -1,6 +1,6 @@
 """A scan as the network meets it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +33,11 @@ class Scene:
 
     def __len__(self) -> int:
         return len(self.xyz)
+
+    @classmethod
+    def join(cls, scenes: Sequence["Scene"]) -> "Scene":
+        names = [name for name, array in vars(scenes[0]).items() if array is not None]
+        return cls(**{name: np.concatenate([getattr(s, name) for s in scenes]) for name in names})
 
     def take(self, rows: np.ndarray) -> "Scene":
         return Scene(**{name: a.take(rows, 0) for name, a in vars(self).items() if a is not None})

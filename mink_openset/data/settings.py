@@ -19,7 +19,7 @@ class DataSettings(Settings):
     keep_unknown: bool = False
     voxel_size: PositiveFloat = 0.05
     features: Several[Annotated[str, one_of(FEATURES)]] = Field(
-        ["occupancy", "offset", "height"], min_length=1
+        ["occupancy", "offset", "height", "shape"], min_length=1
     )
     augment: Augmentation = Augmentation()
 

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat
 from scipy.spatial.transform import Rotation
 
 from mink_openset.data.scene import Scene
-from mink_openset.settings import Settings, Share
+from mink_openset.settings import Settings
 
 
 def nearest(points: np.ndarray, centre: np.ndarray, count: int) -> np.ndarray:
@@ -26,13 +26,11 @@ def crop(scene: Scene, centre: int, points: int) -> Scene:
 class Augmentation(Settings):
     turn: bool = True
     mirror: bool = True
-    tilt: NonNegativeFloat = 2.0
-    scale: float = Field(0.1, ge=0, lt=1)
-    stretch: float = Field(0.1, ge=0, lt=1)
-    thin: float = Field(0.3, ge=0, lt=1)
+    tilt: NonNegativeFloat = 0.0
+    scale: float = Field(0.05, ge=0, lt=1)
+    thin: float = Field(0.0, ge=0, lt=1)
     color: NonNegativeFloat = 0.1
-    intensity: NonNegativeFloat = 0.15
-    mix: Share = 0.0
+    intensity: NonNegativeFloat = 0.05
 
     def __call__(self, scene: Scene, rng: np.random.Generator) -> Scene:
         for step in (self._thin, self._move, self._relight):
@@ -40,12 +38,14 @@ class Augmentation(Settings):
         return scene
 
     def _thin(self, scene: Scene, rng: np.random.Generator) -> Scene:
+        if not self.thin:
+            return scene
         kept = np.flatnonzero(rng.random(len(scene), np.float32) >= rng.uniform(0, self.thin))
         return scene.take(kept) if len(kept) else scene
 
     def _move(self, scene: Scene, rng: np.random.Generator) -> Scene:
         angles = [rng.uniform(0, 360) * self.turn, *rng.uniform(-self.tilt, self.tilt, 2)]
-        sizes = (1 + rng.uniform(-1, 1) * self.scale) * (1 + rng.uniform(-1, 1, 3) * self.stretch)
+        sizes = np.full(3, 1 + rng.uniform(-1, 1) * self.scale)
         sizes[0] *= rng.choice([-1, 1]) if self.mirror else 1
         matrix = Rotation.from_euler("zxy", angles, degrees=True).as_matrix() * sizes
         # Turning about a random point also moves the scene against the voxel grid.

@@ -38,9 +38,7 @@ class Network(nn.Module):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(config.seed)
             self.backbone = BACKBONES[config.model.backbone](
-                input_width(config.data.features),
-                self.classes + method.extra_logits,
-                config.data.voxel_size,
+                input_width(config.data.features), self.classes + method.extra_logits
             )
             self.method = method(config.openset, self.backbone, self.classes)
         self.to(self.device)

@@ -1,15 +1,13 @@
 """MinkUNet (Choy et al., 4D Spatio-Temporal ConvNets, CVPR 2019), over any engine."""
 
-import numpy as np
 import torch
 
 from mink_openset.data.batch import Batch
+from mink_openset.data.voxels import DEPTH
 from mink_openset.models.backbone import Backbone, Level, Output
 from mink_openset.models.layers import BatchNorm, Convolution, Stage
 from mink_openset.sparse.engine import Engine
-from mink_openset.sparse.grid import Grid
 
-DEPTH = 4
 STEM = 32
 
 # The convolution, norm and blocks of each stage, as MinkowskiEngine's own MinkUNet names them.
@@ -24,13 +22,11 @@ class MinkUNet(Backbone):
         self,
         inputs: int,
         outputs: int,
-        voxel_size: float,
         *,
         blocks: tuple[int, ...],
         widths: tuple[int, ...],
     ) -> None:
         super().__init__()
-        self.voxel_size = voxel_size
         self.encoder_widths, self.decoder_widths = (STEM, *widths[:DEPTH]), widths[DEPTH:]
         self.conv0p1s1, self.bn0 = Convolution(inputs, STEM, 5), BatchNorm(STEM)
 
@@ -50,10 +46,9 @@ class MinkUNet(Backbone):
 
     def forward(self, batch: Batch, engine: type[Engine]) -> Output:
         device = self.final.kernel.device
-        grid = Grid(np.floor(batch.xyz / self.voxel_size), batch.sizes, DEPTH)
-        run = engine(grid, device)
+        run = engine(batch.voxels.maps, device)
 
-        x = run.enter(torch.from_numpy(grid.mean(batch.features)).to(device))
+        x = run.enter(torch.from_numpy(batch.features).to(device))
         encoder = [self.bn0(self.conv0p1s1(x, run, 0), run)]
         for level, names in enumerate(DOWN):
             convolution, norm, stage = map(self.get_submodule, names)
@@ -66,7 +61,7 @@ class MinkUNet(Backbone):
             x = stage(torch.cat([x, encoder[level]], 1), run, level)
             decoder.append(x)
 
-        indices = [torch.from_numpy(rows).to(device) for rows in grid.point_rows]
+        indices = [torch.from_numpy(rows).to(device) for rows in run.grid.point_rows]
 
         def as_level(features: torch.Tensor, level: int) -> Level:
             return Level(run.leave(features, level), indices[level])

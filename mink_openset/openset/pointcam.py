@@ -28,7 +28,7 @@ class PointCaM(Method):
 
     def losses(self, output: Output, batch: Batch) -> dict[str, Tensor]:
         score = self._estimate(output, batch)
-        labels = torch.from_numpy(batch.labels).to(score.device)
+        labels = torch.from_numpy(batch.points.labels).to(score.device)
         counted = labels >= 0
         errors = (score - (labels == self.classes).float()).square() * counted
         return {"upe": self.settings.upe.alpha * errors.sum() / counted.sum().clamp(min=1)}
@@ -38,4 +38,4 @@ class PointCaM(Method):
 
     def _estimate(self, output: Output, batch: Batch) -> Tensor:
         levels = output.decoder if self._on_decoder else output.encoder
-        return self.upe(levels, torch.from_numpy(batch.xyz).to(levels[0].features.device))
+        return self.upe(levels, torch.from_numpy(batch.points.xyz).to(levels[0].features.device))

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import PositiveInt, model_validator
 from scipy.spatial.transform import Rotation
 
 from mink_openset.data.scene import Scene
@@ -16,11 +16,16 @@ class UnknownPointSimulator(Settings):
     """Cuts out the ⌊βN⌋ points nearest to a random one, and mixes them back in elsewhere.
 
     They turn about their centroid by a uniform random rotation, and the centroid moves to a uniform
-    random place in the cloud's bounding box. Colour and intensity stay.
+    random place in the cloud's bounding box. Colour and intensity stay. `rotation` and
+    `translation` are the shares of that turn and that move which are carried out. The defaults are
+    the paper's.
     """
 
     beta_min: Share = 0.0
     beta_max: Share = 0.6
+    rotation: Share = 1.0
+    translation: Share = 1.0
+    cuts: PositiveInt = 1
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
@@ -29,14 +34,16 @@ class UnknownPointSimulator(Settings):
         return self
 
     def __call__(self, scene: Scene, label: int, rng: np.random.Generator) -> Scene:
-        k = int(rng.uniform(self.beta_min, self.beta_max) * len(scene))
-        if k == 0:
-            return scene
-        cut = nearest(scene.xyz, scene.xyz[rng.integers(len(scene))], k)
-        patch = scene.xyz[cut].astype(np.float64)
-        place = [rng.uniform(axis.min(), axis.max()) for axis in scene.xyz.T]
-
         xyz, labels = scene.xyz.copy(), scene.labels.copy()
-        xyz[cut] = Rotation.random(rng=rng).apply(patch - patch.mean(0)) + place
-        labels[cut] = label
+        low, high = np.array([(axis.min(), axis.max()) for axis in xyz.T]).T
+        for _ in range(self.cuts):
+            k = int(rng.uniform(self.beta_min, self.beta_max) * len(xyz))
+            if k == 0:
+                continue
+            cut = nearest(scene.xyz, scene.xyz[rng.integers(len(xyz))], k)
+            patch = scene.xyz[cut].astype(np.float64)
+            centroid = patch.mean(0)
+            turn = Rotation.random(rng=rng) ** self.rotation
+            move = (rng.uniform(low, high) - centroid) * self.translation
+            xyz[cut], labels[cut] = turn.apply(patch - centroid) + centroid + move, label
         return replace(scene, xyz=xyz, labels=labels)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mink_openset.sparse.grid import Grid
+from mink_openset.sparse.maps import KernelMaps
 
 
 class Engine(ABC):
@@ -16,8 +16,8 @@ class Engine(ABC):
     the engine's own order; outside, in the grid's.
     """
 
-    def __init__(self, grid: Grid, device: torch.device) -> None:
-        self.grid = grid
+    def __init__(self, maps: KernelMaps, device: torch.device) -> None:
+        self.maps, self.grid = maps, maps.grid
         self.device = device
 
     def enter(self, features: Tensor) -> Tensor:

@@ -74,9 +74,9 @@ class Grid:
         points = self._order[self.levels[0].starts[:-1]]
         return np.column_stack([self._cloud[points], self._cells[points]])
 
-    def mean(self, values: np.ndarray, level: int = 0) -> np.ndarray:
-        """Averages (N, C) values of the points over each voxel of a level."""
-        return _mean(values, self.point_rows[level], self.size(level))
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """Averages (N, C) values of the points over each finest voxel."""
+        return _mean(values, self.point_rows[0], self.size(0))
 
 
 def _from_corner(cells: np.ndarray, stride: int) -> np.ndarray:

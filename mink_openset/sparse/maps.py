@@ -54,7 +54,7 @@ class KernelMaps:
 
     def __init__(self, grid: Grid) -> None:
         share_threads()
-        self._grid = grid
+        self.grid = grid
         self._built: dict[tuple[int, int], KernelMap] = {}
 
     def get(self, level: int, size: int) -> KernelMap:
@@ -64,7 +64,7 @@ class KernelMaps:
         return self._built[level, size]
 
     def _build(self, level: int, size: int) -> KernelMap:
-        voxels, above = self._grid.levels[level : level + 2]
+        voxels, above = self.grid.levels[level : level + 2]
         parents = len(above.keys)
         count = max(len(voxels.keys) // TILE_ROWS, min(FEWEST_TILES, parents), 1)
         parent_tiles = np.arange(count + 1) * parents // count
@@ -82,7 +82,7 @@ class KernelMaps:
             return KernelMap(source, target, spans, tiles, parent_tiles, False)
 
         neighbours = np.full((parents, 27), -1, np.int32)
-        if level + 2 == len(self._grid.levels):
+        if level + 2 == len(self.grid.levels):
             neighbours[:, 13] = np.arange(parents)  # At the top, each cloud is one voxel.
         else:
             coarse = self.get(level + 1, 3)

@@ -7,13 +7,14 @@ from MinkowskiEngineBackend._C import ConvolutionMode
 from torch import Tensor
 
 from mink_openset.sparse.engine import Engine
-from mink_openset.sparse.grid import Grid, morton
+from mink_openset.sparse.grid import morton
+from mink_openset.sparse.maps import KernelMaps
 
 
 class MinkowskiEngine(Engine):
-    def __init__(self, grid: Grid, device: torch.device) -> None:
-        super().__init__(grid, device)
-        if grid.size(0) == 0:
+    def __init__(self, maps: KernelMaps, device: torch.device) -> None:
+        super().__init__(maps, device)
+        if self.grid.size(0) == 0:
             raise ValueError("MinkowskiEngine would crash the process on an empty batch")
         self._keys: dict[int, ME.CoordinateMapKey] = {}
 

@@ -15,6 +15,7 @@ from mink_openset.inference.network import Network
 from mink_openset.progress import track
 from mink_openset.training.folder import RunFolder
 from mink_openset.training.losses import class_weights, segmentation_losses
+from mink_openset.training.optimizer import Optimizer
 from mink_openset.training.sampler import Sampler
 
 LOG_EVERY = 10
@@ -42,13 +43,7 @@ class Trainer:
         logits = network.classes + network.method.extra_logits
         weights = class_weights(sampler.frequencies, train.balance_loss, logits)
         self._weights = weights.to(network.device)
-        decayed = [p for name, p in network.named_parameters() if name.endswith("kernel")]
-        others = [p for name, p in network.named_parameters() if not name.endswith("kernel")]
-        groups: list[dict[str, Any]] = [
-            {"params": decayed},
-            {"params": others, "weight_decay": 0.0},
-        ]
-        self.optimizer = torch.optim.AdamW(groups, weight_decay=train.weight_decay, fused=True)
+        self.optimizer = Optimizer(network, train.weight_decay)
 
     def fit(self, folder: RunFolder, curves: SummaryWriter) -> None:
         train, recent = self.config.train, []
@@ -73,7 +68,7 @@ class Trainer:
 
         network.train()
         output = network(batch)
-        labels = torch.from_numpy(batch.labels).to(network.device)
+        labels = torch.from_numpy(batch.points.labels).to(network.device)
         losses = segmentation_losses(output.logits, labels, self._weights, train.dice)
         losses |= network.method.losses(output, batch)
         losses["total"] = torch.stack(list(losses.values())).sum()
@@ -87,7 +82,7 @@ class Trainer:
         }
 
     def _descend(self, loss: Tensor, rate: float) -> None:
-        self.optimizer.zero_grad()
+        self.network.zero_grad()
         loss.backward()
         norm = torch.nn.utils.clip_grad_norm_(
             self.network.parameters(), MAX_GRADIENT_NORM, foreach=True
@@ -96,9 +91,7 @@ class Trainer:
             raise InputError(
                 f"train.learning_rate: training diverged at step {self.done + 1}; lower it"
             )
-        for group in self.optimizer.param_groups:
-            group["lr"] = rate
-        self.optimizer.step()
+        self.optimizer.step(rate)
 
     def state(self) -> dict[str, Any]:
         return {

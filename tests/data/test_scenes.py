@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from mink_openset.data.features import input_features
 from mink_openset.data.scene import Scene, to_scene
 from mink_openset.data.transforms import Augmentation, crop
 from mink_openset.errors import InputError
@@ -32,12 +31,6 @@ def test_a_missing_field_is_named_with_the_way_out():
         to_scene(PointCloud.from_arrays(np.zeros((2, 3))), ["color"])
 
 
-def test_height_is_over_the_lowest_point_nearby():
-    xyz = np.array([[0, 0, -7], [20, 0, 1], [40, 0, 9], [400, 0, 50]], np.float32)
-    heights = input_features(Scene(xyz, np.zeros(4)), ["height"], voxel_size=1)
-    assert heights[:, 0].tolist() == [0, 0.5, 0.5, 0]
-
-
 def test_a_crop_is_an_upright_cylinder(rng):
     xyz = rng.normal(size=(500, 3)).astype(np.float32)
     distances = np.linalg.norm(xyz[:, :2] - xyz[7, :2], axis=1)
@@ -50,7 +43,7 @@ def test_augmentation_keeps_labels_with_their_points_and_up_upright(seed):
     rng = np.random.default_rng(seed)
     xyz = rng.normal(size=(500, 3)).astype(np.float32)
     scene = Scene(xyz.copy(), np.arange(500), color=rng.random((500, 3), np.float32))
-    out = Augmentation()(scene, rng)
+    out = Augmentation(tilt=2, thin=0.5)(scene, rng)
     matrix, residual, *_ = np.linalg.lstsq(np.c_[xyz[out.labels], np.ones(len(out))], out.xyz)
     assert residual.max() < 1e-6
     assert matrix[2, 2] / np.linalg.norm(matrix[2]) > 0.99

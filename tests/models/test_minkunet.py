@@ -4,6 +4,7 @@ import torch
 from safetensors.torch import load, save
 
 from mink_openset.data.batch import Batch
+from mink_openset.data.scene import Scene
 from mink_openset.models import BACKBONES
 from mink_openset.sparse.native import NativeEngine
 from mink_openset.sparse.select import select_engine
@@ -12,12 +13,17 @@ VOXEL = 0.25
 
 
 @pytest.fixture
-def batch(rng):
+def scenes(rng):
     """Two wavy sheets that overlap, and lie on both sides of the origin."""
     xy = rng.uniform(-9, 9, (5000, 2))
     xyz = np.column_stack([xy, np.sin(xy).sum(1)]).astype(np.float32)
-    features = rng.normal(size=(5000, 3)).astype(np.float32)
-    return Batch(xyz, features, np.zeros(5000, np.int16), [2000, 3000])
+    points = Scene(xyz, np.zeros(5000, np.int16), color=rng.random((5000, 3), np.float32))
+    return [points.take(rows) for rows in np.split(np.arange(5000), [2000])]
+
+
+@pytest.fixture
+def batch(scenes):
+    return Batch.of(scenes, ["color"], VOXEL)
 
 
 @pytest.fixture
@@ -30,7 +36,7 @@ def reference():
 
 def build(name):
     torch.manual_seed(0)
-    return BACKBONES[name](3, 7, VOXEL)
+    return BACKBONES[name](3, 7)
 
 
 def logits_of(network, batch, engine=NativeEngine):
@@ -39,9 +45,9 @@ def logits_of(network, batch, engine=NativeEngine):
 
 
 def reference_logits(network, batch):
-    clouds = np.repeat(np.arange(len(batch.sizes)), batch.sizes)
-    coordinates = np.column_stack([clouds, batch.xyz / VOXEL]).astype(np.float32)
-    return network(torch.from_numpy(coordinates), torch.from_numpy(batch.features))
+    clouds = np.arange(5000) >= 2000
+    coordinates = np.column_stack([clouds, batch.points.xyz / VOXEL]).astype(np.float32)
+    return network(torch.from_numpy(coordinates), torch.from_numpy(4 * batch.points.color - 2))
 
 
 @pytest.mark.parametrize("name", BACKBONES)
@@ -94,13 +100,13 @@ def test_levels_have_the_stated_widths_and_coarsen_by_two(batch):
     output = network(batch, NativeEngine)
     assert [level.features.shape[1] for level in output.encoder] == [32, 32, 64, 128, 256]
     assert [level.features.shape[1] for level in output.decoder] == [256, 128, 96, 96]
-    first = batch.xyz[:2000]
+    first = batch.points.xyz[:2000]
     for level, stride in zip(output.decoder, (8, 4, 2, 1), strict=True):
         cells = np.unique(np.floor(first / VOXEL) // stride, axis=0)
         assert len(level.index[:2000].unique()) == len(cells)
 
 
-def test_scenes_of_a_batch_do_not_see_each_other(batch):
+def test_scenes_of_a_batch_do_not_see_each_other(scenes, batch):
     network = build("minkunet_small").eval()
-    alone = Batch(batch.xyz[:2000], batch.features[:2000], batch.labels[:2000], [2000])
+    alone = Batch.of(scenes[:1], ["color"], VOXEL)
     assert torch.equal(logits_of(network, batch)[:2000], logits_of(network, alone))

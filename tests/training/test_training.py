@@ -80,7 +80,7 @@ def test_the_engines_train_alike(recipe, tmp_path):
 
 @pytest.mark.parametrize(("keep", "points"), [(False, 1920), (True, 2070)])
 def test_unknown_points_are_removed_or_kept_without_a_label(recipe, rng, keep, points):
-    changes = {"data.keep_unknown": keep, "train.crop_points": 9999, "data.augment.thin": 0}
+    changes = {"data.keep_unknown": keep, "train.crop_points": 9999}
     config = load_recipe(recipe, changes)
     scene = Sampler(Split(config.data, "train"), config).draw(rng)
     assert len(scene) == points
