@@ -1,10 +1,11 @@
 # Generated rooms, in minutes on a laptop and with nothing to download: mink-openset train demo
 data:
   card: rooms
-  voxel_size: 0.07
+  voxel_size: 0.08
   features: [occupancy, offset, height, shape, color]
 train:
-  steps: 800
-  crop_points: 10000
+  steps: 1400
+  crop_points: 12000
+  learning_rate: 0.01
 openset:
-  ups: {beta_max: 0.1}
+  ups: {beta_max: 0.04, cuts: 3, rotation: 0.1}

@@ -20,6 +20,6 @@ unknown:
   lamp: 15
   barrel: 16
 splits:
-  train: 0-79
+  train: 0-149
   val: 1000-1015
   test: 2000-2015
