@@ -52,7 +52,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
 
-    scene, _ = to_scene(io.read(args.scan), [])
+    scene, _ = to_scene(io.read(args.scan), [], args.voxel_size)
     # Four channels, as in a KITTI sweep. Both engines average the same values over each voxel.
     features = np.random.default_rng(0).random((len(scene), 4), np.float32)
     ours = BACKBONES[args.backbone](4, CLASSES)

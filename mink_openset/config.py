@@ -72,8 +72,8 @@ def load_recipe(recipe: str | Path, changes: Mapping[str, Any]) -> Config:
     path = find_yaml(recipe, "configs")
     values = {"name": path.stem, **read_yaml(path)}
     if isinstance(data := values.get("data"), dict):
-        if isinstance(root := data.get("root"), str):
-            data["root"] = path.parent / Path(root).expanduser()
+        if isinstance(root := data.get("root"), str) and not root.startswith("~"):
+            data["root"] = path.parent / root
         if isinstance(card := data.get("card"), str) and (path.parent / card).is_file():
             data["card"] = path.parent / card
     return Config.parse(apply_changes(values, changes), recipe)

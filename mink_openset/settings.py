@@ -30,11 +30,14 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _reject_mistyped_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, dict) else ():
+    def _check_keys(cls, values: Any) -> Any:
+        """A mistyped key is an error, and a key left empty takes its default."""
+        if not isinstance(values, dict):
+            return values
+        for key in values:
             if key not in cls.model_fields:
                 raise ValueError(f"no setting '{key}'; {suggest(str(key), cls.model_fields)}", key)
-        return values
+        return {key: value for key, value in values.items() if value is not None}
 
     @classmethod
     def parse(cls, values: Any, source: object = None) -> Self:
@@ -119,12 +122,24 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+class _Loader(yaml.SafeLoader):
+    """PyYAML lets a repeated key silently replace the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        names = [key.value for key, _ in node.value]
+        for key, _ in node.value:
+            if names.count(key.value) > 1:
+                problem = f"'{key.value}' is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
 def _load(text: str | bytes, source: object) -> Any:
     try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
+        return yaml.load(text, _Loader)
+    except (yaml.YAMLError, ValueError) as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         line = f" at line {mark.line + 1}" if mark else ""
         raise InputError(
-            f"{source}: not YAML{line} ({problem}); check indents, and quote text such as globs"
+            f"{source}: bad YAML{line} ({problem}); check keys and indents, and quote any glob"
         ) from None

@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from mink_openset.config import Config, load_recipe
 from mink_openset.errors import InputError
-from mink_openset.settings import parse_assignments
+from mink_openset.settings import flatten, parse_assignments
 
 
 def load(*assignments, recipe="street"):
@@ -30,7 +32,7 @@ def test_assignments_are_yaml_and_leave_the_rest_of_the_recipe():
         ("data.voxel_size=.nan", "data.voxel_size: .*finite"),
         ("seed.a=1", "seed: "),
         ("seed", "KEY=VALUE"),
-        ("data.splits.val=*.ply", "quote text such as globs"),
+        ("data.splits.val=*.ply", "quote any glob"),
         ("data.splits.valid=[1]", "data.splits.valid.*'val'"),
         ("data.unknown=[cra]", "data.unknown: the card has no class 'cra'; did you mean 'car'"),
         ("data.card=nowhere.yaml", "nowhere.yaml: neither a file nor a shipped name"),
@@ -50,3 +52,17 @@ def test_a_recipe_saved_on_windows_reads_the_same(tmp_path, encoding):
     (tmp_path / "mine.yaml").write_bytes(text.encode(encoding))
     config = load(recipe=tmp_path / "mine.yaml")
     assert (config.name, config.data.root) == ("mine", tmp_path / "é")
+
+
+def test_an_empty_key_takes_its_default_and_a_repeated_one_is_refused(tmp_path):
+    (tmp_path / "a.yaml").write_text("data: {card: rooms}\ntrain:\n")
+    assert load(recipe=tmp_path / "a.yaml").train.steps == 1000
+    (tmp_path / "a.yaml").write_text("data: {card: rooms}\nseed: 1\nseed: 2\n")
+    with pytest.raises(InputError, match=r"line 2.*'seed' is given twice"):
+        load(recipe=tmp_path / "a.yaml")
+
+
+def test_the_docs_list_every_setting():
+    page = (Path(__file__).parents[1] / "docs/settings.md").read_text(encoding="utf-8")
+    keys = flatten(load().plain())
+    assert [key for key in keys if f"`{key}`" not in page and ".card." not in key] == []

@@ -28,10 +28,8 @@ def train(
     config = load_recipe(recipe, changes)
     folder = RunFolder(out or Path("runs", config.name))
     print_metrics(run.train(config, folder, resume))
-    print(
-        f"\nThe model is in {folder.path}, and a labelled scene in {folder.example_prediction}.",
-        "Next, label a scan or a folder of them, or look at the curves:",
-        f"  {command_line('mink-openset', 'predict', folder.path, folder.example_scan)}",
-        f"  {command_line('tensorboard', '--logdir', folder.path)}",
-        sep="\n",
-    )
+    print(f"\nThe model is in {folder.path}, and a labelled scene in {folder.example}.")
+    print("Next, label a scan or a folder of them, or look at the curves:")
+    for scan in folder.example.glob("scan.???"):
+        print(" ", command_line("mink-openset", "predict", folder.path, scan))
+    print(" ", command_line("tensorboard", "--logdir", folder.path))

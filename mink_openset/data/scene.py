@@ -11,6 +11,7 @@ from mink_openset.io.cloud import INTENSITY, RGB, PointCloud
 IGNORED = -1
 UNKNOWN = -2
 
+WIDEST = 1_000_000  # In voxels. Turned any way, that still fits the grid's keys.
 BRIGHTEST = 4.0  # In medians. Retroreflectors can be a hundred times that.
 
 
@@ -44,7 +45,10 @@ class Scene:
 
 
 def to_scene(
-    cloud: PointCloud, features: Collection[str], labels: np.ndarray | None = None
+    cloud: PointCloud,
+    features: Collection[str],
+    voxel_size: float,
+    labels: np.ndarray | None = None,
 ) -> tuple[Scene, np.ndarray]:
     """The scene, with the fields that `features` need, and the rows of the cloud that it holds."""
     xyz = cloud.xyz()
@@ -52,9 +56,13 @@ def to_scene(
     xyz = xyz.take(rows, 1)
     if len(rows):
         xyz -= np.median(xyz, axis=1, keepdims=True)
-    limit = np.finfo(np.float32).max ** 0.5  # Beyond any grid, yet safe to compute with.
+        if (width := np.ptp(xyz, axis=1).max()) > WIDEST * voxel_size:
+            raise InputError(
+                f"{cloud.source}: is {width:.3g} m wide, and the limit is {WIDEST:,} voxels of "
+                f"{voxel_size} m; check its units, and remove stray points"
+            )
     scene = Scene(
-        xyz=np.ascontiguousarray(xyz.clip(-limit, limit).T, np.float32),
+        xyz=np.ascontiguousarray(xyz.T, np.float32),
         labels=np.full(len(rows), IGNORED, np.int16) if labels is None else labels[rows],
         color=_color(cloud)[rows] if "color" in features else None,
         intensity=_intensity(cloud, rows) if "intensity" in features else None,
@@ -81,6 +89,7 @@ def _intensity(cloud: PointCloud, rows: np.ndarray) -> np.ndarray:
     """Sensors scale intensity as they like, so each scan is measured against its own median."""
     values = cloud.require("intensity", _way_out("intensity"), *INTENSITY)[rows].astype(np.float32)
     values = np.nan_to_num(values, posinf=0, neginf=0)
-    values -= values.min(initial=0)  # Some scales, such as decibels, go below zero.
+    if (values < 0).any():  # A scale such as decibels; the percentile passes over a stray value.
+        values = np.maximum(values - min(np.percentile(values, 1), 0), 0)
     lit = values[values > 0]
     return np.minimum(values / np.median(lit), BRIGHTEST) if len(lit) else values

@@ -1,5 +1,6 @@
 """The `data` section of the config."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -35,7 +36,7 @@ class DataSettings(Settings):
     @field_validator("root")
     @classmethod
     def _make_absolute(cls, root: Path | None) -> Path | None:
-        return root and root.expanduser().resolve()
+        return root and Path(os.path.expanduser(root)).resolve()  # noqa: PTH111 (Path's can raise)
 
     @field_validator("unknown")
     @classmethod

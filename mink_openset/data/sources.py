@@ -1,7 +1,6 @@
 """The layouts that labelled scenes come in. A new one is a class and a line in `SOURCES`."""
 
 from abc import ABC, abstractmethod
-from glob import glob
 from pathlib import Path
 
 import numpy as np
@@ -33,10 +32,7 @@ class Source(ABC):
         """A scene's points and their label codes."""
 
     def _match(self, pattern: str) -> list[str]:
-        # Unlike Path.glob, this skips hidden files and takes absolute patterns.
-        names = glob(pattern, root_dir=self.root, recursive=True)  # noqa: PTH207
-        paths = (self.root / name for name in names)
-        return sorted(str(p) for p in paths if p.suffix.lower() in io.READERS and p.is_file())
+        return [str(path) for path in io.find_scans(self.root, pattern)]
 
 
 class Files(Source):

@@ -14,7 +14,7 @@ class Split(Sequence[Scene]):
     """Reads scenes on demand, and keeps as many as fit in the cache."""
 
     def __init__(self, data: DataSettings, name: str) -> None:
-        self.card, self._features = data.task, data.features
+        self.card, self._data = data.task, data
         splits = {str(key): entries for key, entries in self.card.splits.items() if entries}
         if name not in splits:
             way_out = f"set it, or {suggest(name, splits)}" if splits else "set it"
@@ -32,7 +32,8 @@ class Split(Sequence[Scene]):
         if index in self._cache:
             return self._cache[index]
         cloud, codes = self.source.read(self.names[index])
-        scene, _ = to_scene(cloud, self._features, self.card.encode(codes, cloud.source))
+        labels = self.card.encode(codes, cloud.source)
+        scene, _ = to_scene(cloud, self._data.features, self._data.voxel_size, labels)
         if len(scene) <= self._room:
             self._cache[index] = scene
             self._room -= len(scene)

@@ -16,17 +16,13 @@ def plan(inputs: Sequence[Path], out: Path | None) -> dict[Path, Path]:
     for path in inputs:
         names |= _scans(path, out)
 
-    one_file = len(inputs) == 1 and inputs[0].is_file()
-    if not out.is_dir() and (out.suffix.lower() in io.READERS or (one_file and out.suffix)):
+    if not out.is_dir() and len(out.suffix) == len(".ply"):
         if len(names) > 1:
             raise InputError(f"{out}: one file cannot hold {len(names)} scans; give --out a folder")
         io.writer_for(out)
         destinations = dict.fromkeys(names, out)
     else:
-        destinations = {
-            scan: out / (name if name.suffix.lower() in io.WRITERS else name.with_suffix(".ply"))
-            for scan, name in names.items()
-        }
+        destinations = {scan: out / io.output_name(name) for scan, name in names.items()}
 
     sources = {scan.resolve() for scan in destinations}
     taken: dict[Path, Path] = {}
@@ -35,7 +31,7 @@ def plan(inputs: Sequence[Path], out: Path | None) -> dict[Path, Path]:
             raise InputError(f"{path}: is an input, which is never overwritten; change --out")
         if taken.setdefault(path, scan) != scan:
             raise InputError(
-                f"{path}: both {taken[path]} and {scan} would go there; predict them separately"
+                f"{path}: both {taken[path]} and {scan} would go there; give each its own --out"
             )
     return destinations
 
@@ -50,11 +46,8 @@ def _scans(path: Path, out: Path) -> dict[Path, Path]:
     nested = path.resolve() in out.resolve().parents
     found = {
         scan: scan.relative_to(path)
-        for scan in sorted(path.rglob("*"))
-        if scan.suffix.lower() in io.READERS
-        and scan.is_file()
-        and not any(part.startswith(".") for part in scan.relative_to(path).parts)
-        and not (nested and scan.resolve().is_relative_to(out.resolve()))
+        for scan in io.find_scans(path, "**/*")
+        if not (nested and scan.resolve().is_relative_to(out.resolve()))
     }
     if not found:
         raise InputError(f"{path}: holds no {', '.join(io.READERS)} file; check the path")

@@ -63,7 +63,8 @@ class Evaluation:
 
 def evaluate_run(run: Path, split: str, changes: Mapping[str, Any]) -> dict[str, Any]:
     """The metrics of a stored model. The data is where it was in training, unless changed."""
-    recorded = (run.parent if run.is_file() else run) / "config.yaml"
-    root = flatten(read_yaml(recorded)).get("data.root") if recorded.is_file() else None
-    model = Model.load(run, {"data.root": root, **changes}, ADJUSTABLE + DATA_CHOICES)
+    recorded = run / "config.yaml"
+    if "data.root" not in changes and recorded.is_file():
+        changes = {"data.root": flatten(read_yaml(recorded)).get("data.root"), **changes}
+    model = Model.load(run, changes, ADJUSTABLE + DATA_CHOICES)
     return Evaluation(model.network, Split(model.config.data, split)).metrics(model.threshold)

@@ -17,7 +17,6 @@ from mink_openset.inference.prediction import Prediction
 from mink_openset.inference.store import StoredModel
 from mink_openset.io.cloud import PointCloud
 from mink_openset.openset.calibration import threshold_at
-from mink_openset.sparse.grid import TooWideError
 
 ADJUSTABLE = ("device", "engine", "precision", "openset.scorer", "openset.false_alarm_rate")
 
@@ -68,11 +67,8 @@ class Model:
         else:
             cloud = scan if isinstance(scan, PointCloud) else io.read(Path(scan))
 
-        scene, rows = to_scene(cloud, self.config.data.features)
-        try:
-            verdict = self.network.judge(scene)
-        except TooWideError as error:
-            raise InputError(f"{cloud.source}: {error}") from None
+        scene, rows = to_scene(cloud, self.config.data.features, self.config.data.voxel_size)
+        verdict = self.network.judge(scene)
 
         labels = np.full(len(cloud), NOT_PREDICTED, np.int32)
         confidence, scores = np.full((2, len(cloud)), np.nan, np.float32)

@@ -11,6 +11,7 @@ from mink_openset.config import Config
 from mink_openset.data.batch import Batch
 from mink_openset.data.features import input_width
 from mink_openset.data.scene import Scene
+from mink_openset.errors import InputError
 from mink_openset.models import BACKBONES
 from mink_openset.models.backbone import Output
 from mink_openset.openset import METHODS
@@ -57,6 +58,8 @@ class Network(nn.Module):
         self.eval()
         batch = self.batch([scene])
         output = self(batch)
+        if not output.logits.features.isfinite().all():
+            raise InputError("train.learning_rate: the model has diverged; train with a lower one")
         confidence, labels = output.logits.features[:, : self.classes].softmax(1).max(1)
         return Verdict(
             labels=output.logits.to_points(labels).cpu().numpy(),

@@ -1,6 +1,7 @@
 """What a model says of one scan."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import numpy as np
 from mink_openset import io
 from mink_openset.errors import InputError
 from mink_openset.io.cloud import PointCloud
+
+FIELDS = ("predicted_class", "confidence", "unknown_score", "is_unknown")
 
 
 @dataclass(frozen=True)
@@ -31,27 +34,41 @@ class Prediction:
     is_unknown: np.ndarray
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Writes the input, whole, plus four fields. The extension picks the format."""
-        check_destination(Path(path), Path(self.cloud.source))
-        added = {
-            "predicted_class": self.labels,
-            "confidence": self.confidence,
-            "unknown_score": self.scores,
-            "is_unknown": self.is_unknown.astype(np.uint8),
-        }
-        io.write(self.cloud.with_fields(added), Path(path))
+        """Writes the input, whole, plus four fields. The extension picks the format.
+
+        It may replace an earlier prediction of the same points, but no other file.
+        """
+        _check_destination(Path(path), self.cloud)
+        values = self.labels, self.confidence, self.scores, self.is_unknown.astype(np.uint8)
+        cloud = self.cloud if _is_prediction(self.cloud) else _free_the_names(self.cloud)
+        io.write(cloud.with_fields(dict(zip(FIELDS, values, strict=True))), Path(path))
 
 
-def check_destination(path: Path, source: Path) -> None:
-    """A prediction may replace an earlier prediction, but no input and no other file."""
+def _is_prediction(cloud: PointCloud) -> bool:
+    return set(FIELDS) <= set(cloud.fields)
+
+
+def _free_the_names(cloud: PointCloud) -> PointCloud:
+    """Scanners write a `confidence` of their own, which is kept as `original_confidence`."""
+    fields = {}
+    for name, values in cloud.fields.items():
+        kept = name
+        while name in FIELDS and kept in cloud.fields:
+            kept = f"original_{kept}"
+        fields[kept] = values
+    return replace(cloud, fields=fields)
+
+
+def _check_destination(path: Path, cloud: PointCloud) -> None:
     io.writer_for(path)
     if not path.exists() or path.stat().st_size == 0:
         return
-    if source.exists() and path.samefile(source):
+    if Path(cloud.source).exists() and path.samefile(cloud.source):
         raise InputError(f"{path}: is the input, which is never overwritten; choose another name")
-    try:
-        replaceable = "unknown_score" in io.read(path).fields
-    except InputError:
-        replaceable = False
-    if not replaceable:
-        raise InputError(f"{path}: exists and is not a prediction; move it, or choose another name")
+    with suppress(InputError):
+        earlier = io.read(path)
+        if _is_prediction(earlier) and np.array_equal(earlier.xyz(), cloud.xyz(), equal_nan=True):
+            return
+    raise InputError(
+        f"{path}: exists and is no prediction of {cloud.source}; move it, or choose another name"
+    )

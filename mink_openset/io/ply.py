@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from plyfile import PlyData, PlyElement, PlyListProperty, PlyParseError
+from plyfile import PlyData, PlyElement, PlyListProperty
 
 from mink_openset.errors import InputError
 from mink_openset.io.cloud import PointCloud
@@ -14,10 +14,7 @@ TYPES = {"i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"}
 
 
 def read(path: Path) -> PointCloud:
-    try:
-        ply = PlyData.read(path)
-    except PlyParseError as error:
-        raise ValueError(str(error)) from error
+    ply = PlyData.read(path)
     if "vertex" not in ply:
         raise ValueError("it has no vertex element")
     points = np.array(ply["vertex"].data)

@@ -6,13 +6,7 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from mink_openset.errors import InputError
-
 BITS = 21  # per axis, in a 63-bit Morton key
-
-
-class TooWideError(InputError):
-    """A cloud spans more voxels than a key can tell apart."""
 
 
 @dataclass(frozen=True)
@@ -84,10 +78,7 @@ def _from_corner(cells: np.ndarray, stride: int) -> np.ndarray:
     low, high = np.array([(axis.min(), axis.max()) for axis in cells.T], np.float64).T
     corner = low // stride * stride
     if (high - corner).max() >= 2**BITS:
-        raise TooWideError(
-            f"the scan is {(high - low).max():.3g} voxels wide, and the limit is {2**BITS:,}; "
-            "check its units, and remove stray points"
-        )
+        raise ValueError(f"a cloud may span at most {2**BITS:,} voxels")
     return cells - corner.astype(cells.dtype)
 
 

@@ -13,9 +13,11 @@ def select_device(name: str) -> torch.device:
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:
-        return torch.empty(0, device=name).device
+        probe = torch.zeros(1, device=name)
+        probe.item()
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(f"device: torch cannot use '{name}' here; try device=cpu") from error
+    return probe.device
 
 
 def select_engine(name: str, device: torch.device) -> type[Engine]:

@@ -1,7 +1,6 @@
 """The run folder: what it holds, and who may write to it."""
 
 import json
-import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,9 +27,12 @@ class RunFolder:
         self.checkpoint = path / "checkpoint.pt"
         self.model = path / FILE_NAME
         self.metrics = path / "metrics.json"
-        self.example_scan = path / "example" / "scan.ply"
-        self.example_prediction = path / "example" / "scan.labelled.ply"
+        self.example = path / "example"
         self._lock = path / ".lock"
+
+    @property
+    def finished(self) -> bool:
+        return self.metrics.exists() and self.model.exists()
 
     def check_available(self, config: Config, resume: bool) -> None:
         """Training may start in an empty folder, or resume a run that has the same settings."""
@@ -42,7 +44,8 @@ class RunFolder:
                     "resume with those in its config.yaml, or choose another --out"
                 )
         elif self.path.is_file() or set(self.path.glob("*")) - {self._lock}:
-            way_out = "go on with --resume, or " if self.config.is_file() else ""
+            stopped = self.config.is_file() and not self.finished
+            way_out = "go on with --resume, or " if stopped else ""
             raise InputError(f"{self.path}: is already in use; {way_out}choose another --out")
 
     @contextmanager
@@ -74,7 +77,7 @@ class RunFolder:
     def load_checkpoint(self) -> dict[str, Any]:
         try:
             state = torch.load(self.checkpoint, map_location="cpu", weights_only=True)
-        except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
+        except Exception as error:  # torch raises all kinds on a damaged file.
             raise InputError(
                 f"{self.checkpoint}: damaged, or not a checkpoint; delete it to start the run anew"
             ) from error
@@ -86,4 +89,7 @@ class RunFolder:
             stream.write(json.dumps(metrics, indent=2).encode() + b"\n")
 
     def load_metrics(self) -> dict[str, Any]:
-        return json.loads(self.metrics.read_bytes())
+        try:
+            return json.loads(self.metrics.read_bytes())
+        except ValueError as error:
+            raise InputError(f"{self.metrics}: damaged; delete it, and resume again") from error

@@ -1,5 +1,6 @@
 """A whole run: train, calibrate, evaluate, and label one scene as an example."""
 
+from pathlib import Path
 from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
@@ -22,14 +23,15 @@ from mink_openset.training.sampler import Sampler, count_known
 def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, Any]:
     """Returns the validation metrics. Nothing is written until all the data has been read."""
     folder.check_available(config, resume)
-    if folder.metrics.exists() and folder.model.exists():
+    if folder.finished:
         say(f"{folder.path} is already finished")
         return folder.load_metrics()
 
     network = Network(config)
     training, validation = Split(config.data, "train"), Split(config.data, "val")
-    if shared := set(training.names) & set(validation.names):
-        raise InputError(f"{min(shared)}: is in both train and val; change data.splits")
+    trained_on = {Path(name).resolve() for name in training.names}
+    if shared := [name for name in validation.names if Path(name).resolve() in trained_on]:
+        raise InputError(f"{shared[0]}: is in both train and val; change data.splits")
     count_known(validation, "val")
     trainer = Trainer(network, Sampler(training, config))
 
@@ -56,8 +58,9 @@ def _finish(network: Network, validation: Split, folder: RunFolder) -> dict[str,
 
     model = Model(network, thresholds)
     cloud, _ = validation.source.read(validation.names[0])
-    io.write(cloud, folder.example_scan)
-    model.predict(cloud).save(folder.example_prediction)
+    suffix = io.output_name(Path(cloud.source)).suffix
+    io.write(cloud, folder.example / f"scan{suffix}")
+    model.predict(cloud).save(folder.example / f"scan.labelled{suffix}")
 
     metrics = evaluation.metrics(model.threshold)
     folder.save_metrics(metrics)  # Last, because it marks the run as finished.

@@ -9,7 +9,7 @@ from mink_openset.data.scene import IGNORED, UNKNOWN, Scene
 from mink_openset.data.split import Split
 from mink_openset.data.transforms import crop
 from mink_openset.errors import InputError
-from mink_openset.progress import track
+from mink_openset.progress import say, track
 
 
 def count_known(split: Split, name: str) -> np.ndarray:
@@ -29,6 +29,9 @@ class Sampler:
         self._split, self._config = split, config
         self._counts = count_known(split, "train")
         self.frequencies = self._counts.sum(0) / self._counts.sum()
+        for name, frequency in zip(split.card.known, self.frequencies, strict=True):
+            if not frequency:
+                say(f"note: no training point is of class '{name}', so it cannot be learned")
         odds = (self.frequencies > 0) * self.frequencies ** (1 - config.train.balance_crops)
         self._class_odds = odds / odds.sum()
 

@@ -106,7 +106,7 @@ def test_a_short_file_stops_training_before_it_starts(cli, recipe, tmp_path, nam
 
 def test_a_finished_run_is_never_touched(cli, recipe, run):
     before = snapshot(run)
-    assert_one_line(cli("train", recipe, "--out", run, ok=False), run, "in use", "--resume")
+    assert_one_line(cli("train", recipe, "--out", run, ok=False), run, "in use", "--out")
     cli("train", recipe, "--out", run, "--resume")
     assert snapshot(run) == before
 

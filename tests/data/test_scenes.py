@@ -9,7 +9,7 @@ from mink_openset.io.cloud import PointCloud
 
 def test_survey_coordinates_keep_their_millimetres(rng):
     xyz = rng.uniform(0, 50, (101, 3))
-    near, far = (to_scene(PointCloud.from_arrays(xyz + shift), [])[0] for shift in (0, 6.5e6))
+    near, far = (to_scene(PointCloud.from_arrays(xyz + shift), [], 0.1)[0] for shift in (0, 6.5e6))
     np.testing.assert_allclose(far.xyz, near.xyz, atol=1e-5)
 
 
@@ -17,18 +17,18 @@ def test_survey_coordinates_keep_their_millimetres(rng):
 def test_the_same_color_gives_the_same_features(scale, kind):
     color = np.array([[0, 51, 255], [102, 102, 204]])
     cloud = PointCloud.from_arrays(np.zeros((2, 3)), color=(color * scale).astype(kind))
-    np.testing.assert_allclose(to_scene(cloud, ["color"])[0].color, color / 255, atol=1e-6)
+    np.testing.assert_allclose(to_scene(cloud, ["color"], 0.1)[0].color, color / 255, atol=1e-6)
 
 
 @pytest.mark.parametrize("scale", [0.01, 1, 600])
 def test_intensity_is_measured_in_medians(scale):
     cloud = PointCloud.from_arrays(np.zeros((4, 3)), intensity=scale * np.array([0, 1, 2, 90]))
-    assert to_scene(cloud, ["intensity"])[0].intensity == pytest.approx([0, 0.5, 1, 4])
+    assert to_scene(cloud, ["intensity"], 0.1)[0].intensity == pytest.approx([0, 0.5, 1, 4])
 
 
 def test_a_missing_field_is_named_with_the_way_out():
     with pytest.raises(InputError, match=r"has no color field 'red'.*data\.features"):
-        to_scene(PointCloud.from_arrays(np.zeros((2, 3))), ["color"])
+        to_scene(PointCloud.from_arrays(np.zeros((2, 3))), ["color"], 0.1)
 
 
 def test_a_crop_is_an_upright_cylinder(rng):
@@ -49,3 +49,15 @@ def test_augmentation_keeps_labels_with_their_points_and_up_upright(seed):
     assert matrix[2, 2] / np.linalg.norm(matrix[2]) > 0.99
     assert np.corrcoef(out.color[:, 0], scene.color[out.labels, 0])[0, 1] > 0.8
     assert np.array_equal(scene.xyz, xyz)
+
+
+@pytest.mark.parametrize("stray", [-1, -9999, np.nan, np.inf])
+def test_one_stray_intensity_leaves_the_others_alone(stray):
+    cloud = PointCloud.from_arrays(np.zeros((401, 3)), intensity=[stray, *[1, 2, 2, 3] * 100])
+    assert to_scene(cloud, ["intensity"], 0.1)[0].intensity[1:5].tolist() == [0.5, 1, 1, 1.5]
+
+
+@pytest.mark.parametrize("x", [2e5, -3e38, 1e300])
+def test_a_scan_past_the_widest_is_named(x):
+    with pytest.raises(InputError, match=r"points: is .* wide.*1,000,000 voxels"):
+        to_scene(PointCloud.from_arrays([[0, 0, 0], [x, 0, 0]]), [], 0.1)

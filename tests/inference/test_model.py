@@ -113,3 +113,18 @@ def test_a_folder_keeps_its_tree_and_skips_what_is_no_scan(tmp_path):
         plan([tmp_path / "a", tmp_path / "b"], out)
     with pytest.raises(InputError, match="is an input"):
         plan([tmp_path], tmp_path)
+
+
+def test_a_prediction_of_other_points_is_not_replaced(model, points, tmp_path):
+    predict(model, points).save(tmp_path / "a.ply")
+    with pytest.raises(InputError, match="no prediction of"):
+        predict(model, points + 1).save(tmp_path / "a.ply")
+
+
+def test_a_scanners_own_confidence_is_kept(model, tmp_path):
+    names = ["x", "y", "z", "intensity", "confidence"]
+    np.save(tmp_path / "a.npy", np.full(3, 77, [(name, "u1") for name in names]))
+    model.predict(tmp_path / "a.npy").save(tmp_path / "b.npy")
+    saved = np.load(tmp_path / "b.npy")
+    assert saved["original_confidence"].tolist() == [77] * 3
+    assert saved["confidence"].max() <= 1

@@ -101,3 +101,9 @@ def test_public_ply_samples_give_their_counts_and_bounds(real_data):
         xyz = io.read(real_data / "formats" / name).xyz()
         assert xyz.shape[1] == int(points)
         assert [*xyz.min(1), *xyz.max(1)] == pytest.approx(list(map(float, bounds)), abs=1e-4)
+
+
+def test_a_value_too_large_for_its_type_is_named(tmp_path):
+    (tmp_path / "a.ply").write_text(MESH.replace("1 1 1 8 0", "1 1 1 70000 0"))
+    with pytest.raises(InputError, match=r"a\.ply: .*70000"):
+        io.read(tmp_path / "a.ply")

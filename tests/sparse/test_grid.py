@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mink_openset.errors import InputError
 from mink_openset.sparse.grid import Grid
 from mink_openset.sparse.maps import KernelMaps
 
@@ -66,5 +65,5 @@ def test_a_voxel_takes_the_mean_of_its_points():
 
 
 def test_a_cloud_wider_than_the_keys_is_refused():
-    with pytest.raises(InputError, match="2,097,152"):
+    with pytest.raises(ValueError, match="2,097,152"):
         Grid(np.array([[0, 0, 0], [0, 3e6, 0]]), [2], depth=4)

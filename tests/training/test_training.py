@@ -127,3 +127,21 @@ def test_tensorboard_holds_the_curves(run):
     assert {"loss/upe", "train/learning_rate", "val/miou"} <= set(events.Tags()["scalars"])
     loss = events.Scalars("loss/cross_entropy")
     assert loss[-1].value < loss[0].value / 2
+
+
+@pytest.mark.parametrize("steps", [1, 6])
+def test_a_diverged_run_leaves_no_model(recipe, tmp_path, steps):
+    with pytest.raises(InputError, match="diverged"):
+        trained(recipe, tmp_path, {"train.learning_rate": 1e30, "train.steps": steps})
+    assert not (tmp_path / "model.safetensors").exists()
+
+
+def test_files_with_a_label_field_train_even_if_ply_cannot_hold_them(recipe, tmp_path, rng):
+    points = np.zeros(300, [*((n, "f8") for n in "XYZ"), ("normal", "f4", 3), ("Label", "i8")])
+    points["X"], points["Label"] = rng.random(300), rng.integers(2, 4, 300)
+    for name in "ab":
+        np.save(tmp_path / name, points)
+    card = {"known": {"p": 2, "q": 3}, "splits": {"train": "a.*", "val": "b.*"}}
+    changes = {"data.card": card, "data.root": tmp_path, "data.features": "shape"}
+    trained(recipe, tmp_path / "run", changes)
+    assert set(np.load(tmp_path / "run/example/scan.labelled.npy")["predicted_class"]) <= {2, 3}
