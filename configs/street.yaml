@@ -6,6 +6,3 @@ data:
 train:
   steps: 2400
   crop_points: 30000
-openset:
-  # Patches the size of an object, which stay near the scan and nearly upright: docs/results.md.
-  ups: {beta_max: 0.03, cuts: 3, rotation: 0.3, translation: 0.25}

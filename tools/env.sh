@@ -3,9 +3,9 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# use_environment [EXTRA]: choose a Python that has the package, with that extra.
+# use_environment EXTRA: choose a Python that has the package, with that extra if it is not empty.
 use_environment() {
-    local extra=${1:-}
+    local extra=$1
     local wanted=(mink_openset torch numba)
     [[ $extra == dev ]] && wanted+=(pytest hypothesis sklearn ruff mypy)
 

@@ -5,7 +5,7 @@
 set -euo pipefail
 # shellcheck source=tools/env.sh
 source "$(dirname "$0")/env.sh"
-use_environment
+use_environment ""
 
 VERSION=0.5.4
 SHA256=b1879c00d0b0b1d30ba622cce239886a7e3c78ee9da1064cdfe2f64c2ab15f94

@@ -3,5 +3,5 @@
 set -euo pipefail
 # shellcheck source=tools/env.sh
 source "$(dirname "$0")/env.sh"
-use_environment
+use_environment ""
 exec "$PYTHON" -m mink_openset train "$@"

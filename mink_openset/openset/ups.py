@@ -16,16 +16,18 @@ class UnknownPointSimulator(Settings):
     """Cuts out the ⌊βN⌋ points nearest to a random one, and mixes them back in elsewhere.
 
     They turn about their centroid by a uniform random rotation, and the centroid moves to a uniform
-    random place in the cloud's bounding box. Colour and intensity stay. `rotation` and
-    `translation` are the shares of that turn and that move which are carried out. The defaults are
-    the paper's.
+    random place in the cloud's bounding box. Colour and intensity stay.
+
+    `rotation` and `translation` are the shares of that turn and that move which are carried out.
+    The paper makes one cut with β up to 0.6, and turns and moves it all the way. That suits its
+    small blocks; on whole scans it teaches only that things in mid-air are unknown.
     """
 
     beta_min: Share = 0.0
-    beta_max: Share = 0.6
-    rotation: Share = 1.0
-    translation: Share = 1.0
-    cuts: PositiveInt = 1
+    beta_max: Share = 0.03
+    cuts: PositiveInt = 3
+    rotation: Share = 0.3
+    translation: Share = 0.25
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:

@@ -23,6 +23,11 @@ from mink_openset.openset.ups import UnknownPointSimulator
 SIMULATED = 2
 
 
+def papers_ups(beta, **changes):
+    settings = {"beta_min": beta, "beta_max": beta, "cuts": 1, "rotation": 1, "translation": 1}
+    return UnknownPointSimulator(**settings | changes)
+
+
 def cloud(rng, points):
     xyz = rng.uniform((-5, 0, 1), (5, 2, 2), (points, 3)).astype(np.float32)
     return Scene(xyz, np.zeros(points, np.int16), intensity=rng.random(points, np.float32))
@@ -33,7 +38,7 @@ def test_ups_moves_the_nearest_points_of_a_seed_rigidly(seed, points, beta):
     rng = np.random.default_rng(seed)
     scene = cloud(rng, points)
     before = scene.xyz.copy()
-    mixed = UnknownPointSimulator(beta_min=beta, beta_max=beta)(scene, SIMULATED, rng)
+    mixed = papers_ups(beta)(scene, SIMULATED, rng)
 
     moved = np.flatnonzero(mixed.labels == SIMULATED)
     assert len(moved) == math.floor(beta * points)
@@ -48,7 +53,7 @@ def test_ups_moves_the_nearest_points_of_a_seed_rigidly(seed, points, beta):
 
 
 def test_ups_turns_and_places_uniformly(rng):
-    scene, ups = cloud(rng, 200), UnknownPointSimulator(beta_min=0.1, beta_max=0.1)
+    scene, ups = cloud(rng, 200), papers_ups(0.1)
     places, angles = [], []
     for _ in range(400):
         mixed = ups(scene, SIMULATED, rng)
@@ -59,6 +64,21 @@ def test_ups_turns_and_places_uniformly(rng):
         angles.append(turn.magnitude())
     assert stats.kstest(np.ravel(places), "uniform").pvalue > 0.01
     assert stats.kstest(angles, lambda a: (a - np.sin(a)) / np.pi).pvalue > 0.01
+
+
+def test_ups_carries_out_a_share_of_the_turn_and_of_the_move(rng):
+    scene, motions = cloud(rng, 200), []
+    for ups in (papers_ups(0.2), papers_ups(0.2, rotation=0.5, translation=0.25)):
+        mixed = ups(scene, SIMULATED, np.random.default_rng(1))
+        after, before = (s.xyz[mixed.labels == SIMULATED] for s in (mixed, scene))
+        turn, _ = Rotation.align_vectors(after - after.mean(0), before - before.mean(0))
+        motions.append(np.array([turn.as_rotvec(), (after - before).mean(0)]))
+    np.testing.assert_allclose(motions[1], motions[0] * [[0.5], [0.25]], atol=1e-4)
+
+
+def test_each_cut_adds_a_patch(rng):
+    mixed = papers_ups(0.001, cuts=3)(cloud(rng, 10_000), SIMULATED, rng)
+    assert np.sum(mixed.labels == SIMULATED) == 30
 
 
 @pytest.mark.parametrize("psi", [True, False])
