@@ -1,97 +1,112 @@
-"""Times the native engine against MinkowskiEngine on one scan, from points to logits.
+"""Whole networks on each engine, in turns: time, share of the cores' peak, and memory."""
 
-    python -m benchmarks.engines SCAN [--backbone NAME] [--voxel-size METRES]
-
-Voxelization and kernel maps are inside the clock. The two take turns, and MinkowskiEngine is
-reported at its fastest mix of OpenMP and OpenBLAS threads.
-"""
-
-import argparse
 import time
 from collections import defaultdict
 from functools import partial
 from itertools import product
-from pathlib import Path
-from statistics import median
+from operator import itemgetter
+from statistics import geometric_mean
 
-import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
-from torch.nn import functional as F
 
-from benchmarks.minkowski_unet import MinkowskiUNet
-from mink_openset import io
-from mink_openset.data.batch import Batch
-from mink_openset.data.scene import to_scene
-from mink_openset.data.voxels import Voxels
-from mink_openset.models import BACKBONES
-from mink_openset.sparse.native import NativeEngine
+from benchmarks.contenders import PEERS, Contender
+from benchmarks.hardware import peak_gflops
+from benchmarks.inputs import INPUTS, repeated
+from benchmarks.memory import peak_megabytes
+from benchmarks.tables import heading, row
 
-CLASSES = 20
-
-
-def inference(network, forward):
-    network.eval()
-    with torch.no_grad():
-        forward()
+BACKBONES = ("minkunet_small", "minkunet14a", "minkunet34c")
+WORKS = ("inference", "training")
+TOLERANCE = {"bf16": 0.03}  # Of the logits' spread; the others get a thousandth.
 
 
-def training_step(network, forward):
-    network.train()
-    logits = forward()
-    F.cross_entropy(logits, torch.arange(len(logits)) % CLASSES).backward()
-    torch.optim.SGD(network.parameters(), lr=1e-4).step()
-    network.zero_grad()
+def seconds(job):
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scan", type=Path)
-    parser.add_argument("--backbone", default="minkunet14a", choices=BACKBONES)
-    parser.add_argument("--voxel-size", type=float, default=0.05)
-    parser.add_argument("--rounds", type=int, default=3)
-    args = parser.parse_args()
-
-    scene, _ = to_scene(io.read(args.scan), [], args.voxel_size)
-    # Four channels, as in a KITTI sweep. Both engines average the same values over each voxel.
-    features = np.random.default_rng(0).random((len(scene), 4), np.float32)
-    ours = BACKBONES[args.backbone](4, CLASSES)
-    theirs = MinkowskiUNet(args.backbone, 4, CLASSES)
-    theirs.load_state_dict(ours.state_dict())
-
-    def native():
-        voxels = Voxels(scene.xyz, [len(scene)], args.voxel_size)
-        logits = ours(Batch(scene, voxels, voxels.grid.mean(features)), NativeEngine).logits
-        return logits.to_points(logits.features)
-
-    def minkowski():
-        coordinates = np.pad(scene.xyz / args.voxel_size, ((0, 0), (1, 0)))
-        return theirs(torch.from_numpy(coordinates), torch.from_numpy(features))
-
-    with torch.no_grad():
-        torch.testing.assert_close(native(), minkowski(), rtol=1e-3, atol=1e-3)
-    training_step(ours, native)  # Compiles the gradients' kernels.
-
-    cores = torch.get_num_threads()
-    print(f"{args.backbone}, {len(scene):,} points at {args.voxel_size} m, {cores} threads")
-    for work in (inference, training_step):
-        entries = {"native": (partial(work, ours, native), {})}
-        for openmp, blas in product({1, cores}, repeat=2):
-            limits = {"openmp": openmp, "blas": blas}
-            entries[f"OpenMP {openmp}, OpenBLAS {blas}"] = partial(work, theirs, minkowski), limits
-        seconds = defaultdict(list)
-        for _, (name, (run, limits)) in product(range(args.rounds), entries.items()):
-            with threadpool_limits(limits):
-                start = time.perf_counter()
-                run()
-                seconds[name].append(time.perf_counter() - start)
-        own = median(seconds.pop("native"))
-        peer, setting = min((median(times), name) for name, times in seconds.items())
-        print(
-            f"{work.__name__:14} native {own:.2f} s, MinkowskiEngine {peer:.2f} s ({setting}): "
-            f"{peer / own:.1f}×"
-        )
+def check_agreement(contenders):
+    """With a batch's statistics, or untrained layers would shrink any difference away."""
+    logits = {}
+    for contender in contenders:
+        # On more threads, spconv gets some rows wrong.
+        with threadpool_limits(1 if contender.name == "spconv" else None), torch.no_grad():
+            contender.network.train()
+            logits[contender.name] = contender.logits()
+    expected = logits["fp32"]
+    for name, found in logits.items():
+        error = (found - expected).std() / expected.std()
+        if not error < TOLERANCE.get(name, 0.001):
+            raise SystemExit(f"{name}'s logits are {error:.1%} off those of native fp32")
 
 
-if __name__ == "__main__":
-    main()
+def race(contenders, work, rounds):
+    """Each contender's best time. The first round tries all its thread settings."""
+    times = {contender.name: [] for contender in contenders}
+    for _, contender in product(range(rounds), contenders):
+        tried = times[contender.name]
+        for threads in [min(tried, key=itemgetter(0))[1]] if tried else contender.thread_choices:
+            with threadpool_limits(threads):
+                tried.append((seconds(getattr(contender, work)), threads))
+    return {name: min(map(itemgetter(0), tried)) for name, tried in times.items()}
+
+
+def report_speed(options):
+    precisions, cells = options.precisions, defaultdict(list)
+    peaks = {precision: peak_gflops(precision) for precision in precisions}
+    print("Peak GFLOP/s:", ", ".join(f"{peak:.0f} in {name}" for name, peak in peaks.items()))
+    against = list(product(precisions, PEERS))
+    heading(
+        "Input",
+        "Network",
+        "Work",
+        *(f"{name}, s" for name in (*PEERS, *precisions)),
+        *(f"{ours} against {peer}" for ours, peer in against),
+        *(f"{precision} GFLOP/s (of peak)" for precision in precisions),
+    )
+    for name, backbone in product(options.inputs, options.backbones):
+        given = INPUTS[name](options.data, options.tuning)
+        contenders = [Contender(name, backbone, given) for name in (*PEERS, *precisions)]
+        check_agreement(contenders)
+        forward = contenders[-1].gigaflop()
+        for work, gigaflop in zip(WORKS, (forward, 3 * forward), strict=True):
+            times = race(contenders, work, options.rounds)
+            for ours, peer in against:
+                cells[ours, peer].append(times[peer] / times[ours])
+            rates = {precision: gigaflop / times[precision] for precision in precisions}
+            row(
+                name,
+                backbone.removeprefix("minkunet").strip("_"),
+                work,
+                *(f"{value:.3g}" for value in times.values()),
+                *(f"{ratios[-1]:.1f}×" for ratios in cells.values()),
+                *(f"{rate:.0f} ({rate / peaks[p]:.0%})" for p, rate in rates.items()),
+            )
+    heading("Native", "against", "geometric mean", "least")
+    for names, ratios in cells.items():
+        row(*names, f"{geometric_mean(ratios):.1f}×", f"{min(ratios):.1f}×")
+
+
+def report_memory(options):
+    heading("Input", "Network", "MinkowskiEngine, MB", *(f"{p}, MB" for p in options.precisions))
+    for name, backbone in product(options.inputs, options.backbones):
+        given = INPUTS[name](options.data, options.tuning)
+        peer, *ours = (peak_megabytes(n, backbone, given) for n in (PEERS[0], *options.precisions))
+        row(name, backbone, f"{peer:.0f}", *(f"{size:.0f} ({size / peer:.0%})" for size in ours))
+
+
+def report_scaling(options):
+    heading("Ten times the points, 14A", "Precision", *WORKS, "memory")
+    one = INPUTS["street 15 cm"](options.data, options.tuning)
+    sizes = one, repeated(one, 10)
+    for precision in options.precisions:
+        small, large = (Contender(precision, "minkunet14a", given) for given in sizes)
+        ratios = []
+        for work in WORKS:
+            jobs = [partial(seconds, getattr(contender, work)) for contender in (small, large)]
+            times = [[job() for job in jobs] for _ in range(options.rounds + 1)]
+            ratios.append(min(b for _, b in times) / min(a for a, _ in times))
+        less, more = (peak_megabytes(precision, "minkunet14a", given) for given in sizes)
+        row(f"{sum(sizes[1].sizes):,}", precision, *(f"{r:.1f}×" for r in (*ratios, more / less)))

@@ -45,8 +45,8 @@ class MinkowskiUNet(nn.Module):
         self.final = ME.MinkowskiConvolution(c[-1], outputs, 1, bias=True, dimension=3)
         self.relu = ME.MinkowskiReLU(inplace=True)
 
-    def forward(self, coordinates, features):
-        """Logits for each point, from its (cloud, x, y, z) in voxels and its features."""
+    def forward(self, coordinates, features, per_point=True):
+        """Logits for each point or voxel, from (cloud, x, y, z) in voxels and the features."""
         field = ME.TensorField(
             features,
             coordinates,
@@ -61,4 +61,4 @@ class MinkowskiUNet(nn.Module):
         for i in range(4, 8):
             x = self.relu(layer(f"bntr{i}")(layer(f"convtr{i}p{2 ** (8 - i)}s2")(x)))
             x = layer(f"block{i + 1}")(ME.cat(x, skips.pop()))
-        return self.final(x).slice(field).F
+        return (self.final(x).slice(field) if per_point else self.final(x)).F

@@ -25,7 +25,7 @@ def main():
     args = parser.parse_args()
     model = Model.load(args.run, {"data.root": args.data}, adjustable=("data.root",))
     network, config, rng = model.network, model.config, np.random.default_rng(0)
-    sampler, validation = Sampler(Split(config.data, "train"), config), Split(config.data, "val")
+    sampler, validation = Sampler(config), Split(config.data, "val")
 
     sizes, gaps, ranking = [], [], Ranking()
     for _ in range(CROPS):

@@ -43,7 +43,7 @@ class Config(Settings):
     seed: int = Field(0, ge=0, lt=2**63)
     device: str = "auto"
     engine: Literal["auto", "native", "minkowski"] = "auto"
-    precision: Literal["fp32"] = "fp32"
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
     data: DataSettings
     model: ModelSettings = ModelSettings()
     openset: OpenSetSettings = OpenSetSettings()

@@ -34,9 +34,8 @@ def offset(_: Scene, voxels: Voxels) -> np.ndarray:
 def height(_: Scene, voxels: Voxels) -> np.ndarray:
     """Height over the lowest voxel in the 3×3 columns around, each 16 voxels wide."""
     z, blocks = voxels.centroids[:, 2] / 2**DEPTH, voxels.rows(DEPTH)
-    corners = np.empty((voxels.grid.size(DEPTH), 4), np.int32)
-    corners[blocks] = voxels.grid.coordinates()
-    plan = Grid((corners[:, 1:] >> DEPTH) * (1, 1, 0), np.bincount(corners[:, 0]).tolist(), depth=0)
+    cells = voxels.grid.coordinates(DEPTH)
+    plan = Grid(cells[:, 1:] * (1, 1, 0), np.bincount(cells[:, 0]).tolist(), depth=0)
     columns, around = plan.point_rows[0][blocks], KernelMaps(plan).get(0, 3)
     lowest = np.full(plan.size(0), np.inf)
     np.minimum.at(lowest, columns, z)
@@ -51,13 +50,13 @@ def shape(_: Scene, voxels: Voxels) -> np.ndarray:
     """
     channels = []
     for level in (0, 2):
-        counts, means, covariance = voxels.neighbourhoods(level)
-        covariance = (covariance / 4**level).astype(np.float32)
+        counts, mean_z, covariance = voxels.neighbourhoods(level)
+        covariance /= 4**level
         spreads = np.maximum([*_eigenvalues(covariance), covariance[2]], 0) + 1e-4
-        logs = np.log10([*spreads, counts.astype(np.float32)]).T - TYPICAL_LOGS
+        logs = np.log10([*spreads, counts]).T - TYPICAL_LOGS
         rows = voxels.rows(level)
-        above = (voxels.centroids[:, 2] - means[2, rows]) / 2**level
-        channels += [logs[rows], np.tanh(4 * above, dtype=np.float32)[:, None]]
+        above = (voxels.centroids[:, 2] - mean_z[rows]) / 2**level
+        channels += [logs.take(rows, 0), np.tanh(4 * above, dtype=np.float32)[:, None]]
     return np.concatenate(channels, 1)
 
 

@@ -1,8 +1,11 @@
 """The labelled scenes of one split."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from mink_openset.data.scene import Scene, to_scene
+import numpy as np
+
+from mink_openset.data.scene import IGNORED, UNKNOWN, Scene, to_scene
 from mink_openset.data.settings import DataSettings
 from mink_openset.data.sources import SOURCES
 from mink_openset.errors import InputError, suggest
@@ -11,10 +14,13 @@ CACHE_POINTS = 30_000_000  # under 1 GB
 
 
 class Split(Sequence[Scene]):
-    """Reads scenes on demand, and keeps as many as fit in the cache."""
+    """Reads scenes on demand, and keeps as many as fit in the cache.
 
-    def __init__(self, data: DataSettings, name: str) -> None:
-        self.card, self._data = data.task, data
+    For `training`, unknown points are removed, or lose their label.
+    """
+
+    def __init__(self, data: DataSettings, name: str, *, training: bool = False) -> None:
+        self.card, self._data, self._training = data.task, data, training
         splits = {str(key): entries for key, entries in self.card.splits.items() if entries}
         if name not in splits:
             way_out = f"set it, or {suggest(name, splits)}" if splits else "set it"
@@ -34,7 +40,15 @@ class Split(Sequence[Scene]):
         cloud, codes = self.source.read(self.names[index])
         labels = self.card.encode(codes, cloud.source)
         scene, _ = to_scene(cloud, self._data.features, self._data.voxel_size, labels)
+        if self._training:
+            scene = self._hide_unknown(scene)
         if len(scene) <= self._room:
             self._cache[index] = scene
             self._room -= len(scene)
         return scene
+
+    def _hide_unknown(self, scene: Scene) -> Scene:
+        unknown = scene.labels == UNKNOWN
+        if self._data.keep_unknown:
+            return replace(scene, labels=np.where(unknown, IGNORED, scene.labels))
+        return scene.take(np.flatnonzero(~unknown))

@@ -3,24 +3,45 @@
 from dataclasses import replace
 
 import numpy as np
+import scipy  # Its parts load on first use, which prediction never comes to.
 from pydantic import Field, NonNegativeFloat
-from scipy.spatial.transform import Rotation
 
 from mink_openset.data.scene import Scene
+from mink_openset.jit import serial
 from mink_openset.settings import Settings
 
 
 def nearest(points: np.ndarray, centre: np.ndarray, count: int) -> np.ndarray:
     """The rows of the `count` points nearest to `centre`, in no order, by a partial sort."""
-    distances = sum((axis - at) ** 2 for axis, at in zip(points.T, centre, strict=True))
-    return np.argpartition(distances, count - 1)[:count]
+    return np.argpartition(_squared_distances(points, centre), count - 1)[:count]
+
+
+@serial
+def _squared_distances(points: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Over as many axes as `centre` has."""
+    distances = np.zeros(len(points), np.float32)
+    for axis, at in enumerate(centre):
+        for i in range(len(points)):
+            distances[i] += (points[i, axis] - at) ** 2
+    return distances
+
+
+@serial
+def moved(xyz: np.ndarray, matrix: np.ndarray, pivot: np.ndarray, to: np.ndarray) -> np.ndarray:
+    """to + matrix @ (xyz - pivot), for each point."""
+    result = np.empty_like(xyz)
+    for i in range(len(xyz)):
+        x, y, z = xyz[i, 0] - pivot[0], xyz[i, 1] - pivot[1], xyz[i, 2] - pivot[2]
+        for row in range(3):
+            result[i, row] = to[row] + matrix[row, 0] * x + matrix[row, 1] * y + matrix[row, 2] * z
+    return result
 
 
 def crop(scene: Scene, centre: int, points: int) -> Scene:
     """An upright cylinder around one point, just wide enough to hold that many."""
     if len(scene) <= points:
         return scene
-    return scene.take(nearest(scene.xyz[:, :2], scene.xyz[centre, :2], points))
+    return scene.take(nearest(scene.xyz, scene.xyz[centre, :2], points))
 
 
 class Augmentation(Settings):
@@ -47,12 +68,10 @@ class Augmentation(Settings):
         angles = [rng.uniform(0, 360) * self.turn, *rng.uniform(-self.tilt, self.tilt, 2)]
         sizes = np.full(3, 1 + rng.uniform(-1, 1) * self.scale)
         sizes[0] *= rng.choice([-1, 1]) if self.mirror else 1
-        matrix = Rotation.from_euler("zxy", angles, degrees=True).as_matrix() * sizes
+        turn = scipy.spatial.transform.Rotation.from_euler("zxy", angles, degrees=True)
         # Turning about a random point also moves the scene against the voxel grid.
-        pivot = scene.xyz[rng.integers(len(scene))]
-        shift = rng.uniform(-5, 5, 3) - matrix @ pivot
-        xyz = np.einsum("ij,jn->in", matrix.astype(np.float32), scene.xyz.T.copy())
-        return replace(scene, xyz=(xyz + shift.astype(np.float32)[:, None]).T.copy())
+        pivot, to = scene.xyz[rng.integers(len(scene))], rng.uniform(-5, 5, 3)
+        return replace(scene, xyz=moved(scene.xyz, turn.as_matrix() * sizes, pivot, to))
 
     def _relight(self, scene: Scene, rng: np.random.Generator) -> Scene:
         if scene.color is not None:

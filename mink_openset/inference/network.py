@@ -1,5 +1,6 @@
 """The backbone and the open-set method that a config describes."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,7 +16,10 @@ from mink_openset.errors import InputError
 from mink_openset.models import BACKBONES
 from mink_openset.models.backbone import Output
 from mink_openset.openset import METHODS
-from mink_openset.sparse.select import select_device, select_engine
+from mink_openset.sparse.select import select_device, select_engine, select_precision
+
+# A pass takes all the cores, and where Numba finds no OpenMP, two at once would abort the process.
+_one_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,8 @@ class Network(nn.Module):
         super().__init__()
         self.config = config
         self.device = select_device(config.device)
-        self.engine = select_engine(config.engine, self.device)
+        self.precision = select_precision(config.precision, config.engine, self.device)
+        self.engine = select_engine(config.engine, self.device, self.precision)
         self.classes = len(config.data.task.known)
 
         method = METHODS[config.openset.method]
@@ -55,9 +60,11 @@ class Network(nn.Module):
         if not len(scene):
             nothing = np.empty(0, np.float32)
             return Verdict(np.empty(0, int), nothing, dict.fromkeys(self.method.scorers, nothing))
-        self.eval()
-        batch = self.batch([scene])
-        output = self(batch)
+        if self.training:
+            self.eval()
+        with _one_at_a_time:
+            batch = self.batch([scene])
+            output = self(batch)
         if not output.logits.features.isfinite().all():
             raise InputError("train.learning_rate: the model has diverged; train with a lower one")
         confidence, labels = output.logits.features[:, : self.classes].softmax(1).max(1)

@@ -37,6 +37,8 @@ class StoredModel:
     def write(self, path: Path) -> None:
         # A model travels, so it keeps nothing of the machine that trained it.
         portable = {"device": "auto", "engine": "auto", "data.root": None}
+        if self.config.precision == "bf16":
+            portable["precision"] = "auto"
         metadata = {
             "format_version": str(FORMAT_VERSION),
             "config": json.dumps(apply_changes(self.config.plain(), portable)),

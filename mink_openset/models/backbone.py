@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 
 from mink_openset.data.batch import Batch
-from mink_openset.sparse.engine import Engine
+from mink_openset.sparse.engine import EngineFactory
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class Level:
     """Features at one resolution.
 
     Attributes:
-        features: (rows, channels).
+        features: (rows, channels), in the engine's precision; logits are always float32.
         index: (N,) the row of each point of the batch.
     """
 
@@ -24,6 +25,13 @@ class Level:
     def to_points(self, values: Tensor) -> Tensor:
         """Carries values with one row per row of this level to the points."""
         return values.index_select(0, self.index)
+
+    def at(self, points: Tensor) -> "Level":
+        """The level for some of the points, with no more rows than there are of those."""
+        index = self.index[points]
+        if len(self.features) <= len(points):
+            return Level(self.features, index)
+        return Level(self.features.index_select(0, index), torch.arange(len(index)).to(index))
 
 
 @dataclass(frozen=True)
@@ -40,4 +48,4 @@ class Backbone(nn.Module, ABC):
     decoder_widths: tuple[int, ...]
 
     @abstractmethod
-    def forward(self, batch: Batch, engine: type[Engine]) -> Output: ...
+    def forward(self, batch: Batch, engine: EngineFactory) -> Output: ...

@@ -1,9 +1,17 @@
 """Sparse layers, with the parameter names and shapes of MinkowskiEngine's."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-from mink_openset.sparse.engine import Engine
+from mink_openset.sparse.engine import Engine, Layer
+
+
+class BatchNorm(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.bn = nn.BatchNorm1d(width)
 
 
 class Convolution(nn.Module):
@@ -17,21 +25,11 @@ class Convolution(nn.Module):
         self.kernel = nn.Parameter(torch.empty(shape).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.zeros(1, outputs)) if bias else None
 
-    def forward(self, x: Tensor, engine: Engine, level: int) -> Tensor:
+    def on(self, level: int, norm: BatchNorm | None = None, relu: bool = True) -> Layer:
         kernel = self.kernel[None] if self.size == 1 else self.kernel
-        x = engine.convolve(x, kernel, level, self.size, self.up)
-        return x if self.bias is None else x + self.bias
-
-
-class BatchNorm(nn.Module):
-    """Batch normalisation and what follows it, so that an engine can fuse them."""
-
-    def __init__(self, width: int, *, relu: bool = True) -> None:
-        super().__init__()
-        self.bn, self.relu = nn.BatchNorm1d(width), relu
-
-    def forward(self, x: Tensor, engine: Engine, residual: Tensor | None = None) -> Tensor:
-        return engine.normalize(x, self.bn, residual, self.relu)
+        if norm is None:
+            return Layer(kernel, self.size, level, self.up, bias=self.bias)
+        return Layer(kernel, self.size, level, self.up, norm.bn, relu=relu)
 
 
 class ResidualBlock(nn.Module):
@@ -39,18 +37,17 @@ class ResidualBlock(nn.Module):
         super().__init__()
         self.conv1, self.norm1 = Convolution(inputs, width, 3), BatchNorm(width)
         self.conv2, self.norm2 = Convolution(width, width, 3), BatchNorm(width)
-        self.downsample = None
+        self.downsample: Any = None
         if inputs != width:
-            projection = [Convolution(inputs, width, 1), BatchNorm(width, relu=False)]
-            self.downsample = nn.ModuleList(projection)
+            self.downsample = nn.ModuleList([Convolution(inputs, width, 1), BatchNorm(width)])
 
     def forward(self, x: Tensor, engine: Engine, level: int) -> Tensor:
         residual = x
         if self.downsample is not None:
             convolution, norm = self.downsample
-            residual = norm(convolution(x, engine, level), engine)
-        x = self.norm1(self.conv1(x, engine, level), engine)
-        return self.norm2(self.conv2(x, engine, level), engine, residual)
+            residual = engine.apply(convolution.on(level, norm, relu=False), x)
+        x = engine.apply(self.conv1.on(level, self.norm1), x)
+        return engine.apply(self.conv2.on(level, self.norm2), x, residual)
 
 
 class Stage(nn.ModuleList):

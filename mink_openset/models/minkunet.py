@@ -6,7 +6,7 @@ from mink_openset.data.batch import Batch
 from mink_openset.data.voxels import DEPTH
 from mink_openset.models.backbone import Backbone, Level, Output
 from mink_openset.models.layers import BatchNorm, Convolution, Stage
-from mink_openset.sparse.engine import Engine
+from mink_openset.sparse.engine import EngineFactory
 
 STEM = 32
 
@@ -44,30 +44,25 @@ class MinkUNet(Backbone):
             before = width
         self.final = Convolution(before, outputs, 1, bias=True)
 
-    def forward(self, batch: Batch, engine: type[Engine]) -> Output:
+    def forward(self, batch: Batch, engine: EngineFactory) -> Output:
         device = self.final.kernel.device
         run = engine(batch.voxels.maps, device)
 
         x = run.enter(torch.from_numpy(batch.features).to(device))
-        encoder = [self.bn0(self.conv0p1s1(x, run, 0), run)]
+        encoder = [run.apply(self.conv0p1s1.on(0, self.bn0), x)]
         for level, names in enumerate(DOWN):
-            convolution, norm, stage = map(self.get_submodule, names)
-            encoder.append(stage(norm(convolution(encoder[-1], run, level), run), run, level + 1))
+            convolution, norm, stage = (getattr(self, name) for name in names)
+            x = run.apply(convolution.on(level, norm), encoder[-1])
+            encoder.append(stage(x, run, level + 1))
 
         x, decoder = encoder[-1], []
         for level, names in zip(reversed(range(DEPTH)), UP, strict=True):
-            convolution, norm, stage = map(self.get_submodule, names)
-            x = norm(convolution(x, run, level + 1), run)
-            x = stage(torch.cat([x, encoder[level]], 1), run, level)
+            convolution, norm, stage = (getattr(self, name) for name in names)
+            x = run.apply(convolution.on(level + 1, norm), x, skip=encoder[level])
+            x = stage(x, run, level)
             decoder.append(x)
 
-        indices = [torch.from_numpy(rows).to(device) for rows in run.grid.point_rows]
-
-        def as_level(features: torch.Tensor, level: int) -> Level:
-            return Level(run.leave(features, level), indices[level])
-
-        return Output(
-            logits=as_level(self.final(x, run, 0), 0),
-            encoder=[as_level(features, level) for level, features in enumerate(encoder)],
-            decoder=[as_level(features, DEPTH - 1 - i) for i, features in enumerate(decoder)],
-        )
+        logits, *features = run.leave([run.apply(self.final.on(0), x), *encoder, *decoder])
+        rows = [run.point_rows(level) for level in range(DEPTH + 1)]
+        levels = list(map(Level, features, [*rows, *reversed(rows[:-1])]))
+        return Output(Level(logits, rows[0]), levels[: DEPTH + 1], levels[DEPTH + 1 :])

@@ -10,6 +10,8 @@ from mink_openset.models.backbone import Backbone, Output
 from mink_openset.openset.method import Method, MethodSettings
 from mink_openset.openset.upe import UnknownPointEstimator
 
+LOSS_POINTS = 4096  # Enough to estimate UPE's loss; all of a batch's would slow a step by a sixth.
+
 
 class PointCaM(Method):
     """Loss = segmentation over C + 1 classes + α · MSE(score, 1 if simulated else 0)."""
@@ -27,8 +29,9 @@ class PointCaM(Method):
         return self.settings.ups(scene, self.classes, rng)
 
     def losses(self, output: Output, batch: Batch) -> dict[str, Tensor]:
-        score = self._estimate(output, batch)
-        labels = torch.from_numpy(batch.points.labels).to(score.device)
+        points = spread_sample(len(batch.points), LOSS_POINTS)
+        score = self._estimate(output, batch, points)
+        labels = torch.from_numpy(batch.points.labels[points]).to(score.device)
         counted = labels >= 0
         errors = (score - (labels == self.classes).float()).square() * counted
         return {"upe": self.settings.upe.alpha * errors.sum() / counted.sum().clamp(min=1)}
@@ -36,6 +39,15 @@ class PointCaM(Method):
     def scores(self, output: Output, batch: Batch) -> dict[str, Tensor]:
         return {"upe": self._estimate(output, batch), **super().scores(output, batch)}
 
-    def _estimate(self, output: Output, batch: Batch) -> Tensor:
+    def _estimate(self, output: Output, batch: Batch, points: np.ndarray | None = None) -> Tensor:
         levels = output.decoder if self._on_decoder else output.encoder
-        return self.upe(levels, torch.from_numpy(batch.points.xyz).to(levels[0].features.device))
+        device = levels[0].features.device
+        chosen = None if points is None else torch.from_numpy(points).to(device)
+        return self.upe(levels, torch.from_numpy(batch.points.xyz).to(device), chosen)
+
+
+def spread_sample(total: int, count: int) -> np.ndarray:
+    """Up to `count` of `total` rows, by steps of the golden ratio: no scan pattern repeats so."""
+    if total <= count:
+        return np.arange(total)
+    return np.sort((np.arange(count) * (5**0.5 - 1) / 2 % 1 * total).astype(np.int64))

@@ -25,31 +25,32 @@ class UnknownPointEstimator(nn.Module):
         self.phi = nn.ModuleList(_mlp(width, 32, 1) for width in widths)
         self.psi = _mlp(3, 8, len(widths)) if psi else None
 
-    def forward(self, levels: Sequence[Level], xyz: Tensor) -> Tensor:
+    def forward(self, levels: Sequence[Level], xyz: Tensor, points: Tensor | None = None) -> Tensor:
+        """The scores of all the points, or of those listed."""
+        coarsest = min(levels, key=lambda level: len(level.features))
+        centres = centroids(xyz, coarsest)
+        if points is not None:
+            levels, centres = [level.at(points) for level in levels], centres.at(points)
+            xyz = xyz.index_select(0, points)
         # Φ runs before the gather, which gives the same as after it, on far fewer rows.
         a = torch.stack(
             [
-                level.to_points(phi(level.features)[:, 0].sigmoid())
+                level.to_points(phi(level.features.float())[:, 0].sigmoid())
                 for phi, level in zip(self.phi, levels, strict=True)
             ]
         )
         if self.psi is None:
             return a.mean(0)
-        coarsest = min(levels, key=lambda level: len(level.features))
-        w = self.psi(local_coordinates(xyz, coarsest)).T.softmax(0)
-        return (w * a).sum(0)
+        # Unlike raw or box-normalised coordinates, these do not depend on the scan's origin, on a
+        # stray point, or on how far the scan extends.
+        local = xyz - centres.to_points(centres.features)
+        return (self.psi(local).T.softmax(0) * a).sum(0)
 
 
-def local_coordinates(xyz: Tensor, level: Level) -> Tensor:
-    """Each point's offset from the centroid of the points that share its row.
-
-    Unlike raw or box-normalised coordinates, these do not depend on the scan's origin, on a stray
-    point, or on how far the scan extends.
-    """
-    rows = len(level.features)
-    counts = torch.bincount(level.index, minlength=rows)
-    sums = [xyz.new_zeros(rows).index_add_(0, level.index, axis) for axis in xyz.T]
-    return xyz - level.to_points(torch.stack(sums, 1) / counts[:, None])
+def centroids(xyz: Tensor, level: Level) -> Level:
+    """The mean position of the points in each row."""
+    counts, *sums = (torch.bincount(level.index, weights) for weights in (None, *xyz.T))
+    return Level(torch.stack(sums, 1) / counts[:, None], level.index)
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:

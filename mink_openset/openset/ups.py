@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
+import scipy
 from pydantic import PositiveInt, model_validator
-from scipy.spatial.transform import Rotation
 
 from mink_openset.data.scene import Scene
-from mink_openset.data.transforms import nearest
+from mink_openset.data.transforms import moved, nearest
 from mink_openset.settings import Settings, Share
+from mink_openset.sparse.grid import bounds
 
 
 class UnknownPointSimulator(Settings):
@@ -37,15 +38,15 @@ class UnknownPointSimulator(Settings):
 
     def __call__(self, scene: Scene, label: int, rng: np.random.Generator) -> Scene:
         xyz, labels = scene.xyz.copy(), scene.labels.copy()
-        low, high = np.array([(axis.min(), axis.max()) for axis in xyz.T]).T
-        for _ in range(self.cuts):
+        low, high = bounds(xyz)
+        turns = scipy.spatial.transform.Rotation.random(self.cuts, rng=rng) ** self.rotation
+        for turn in turns.as_matrix():
             k = int(rng.uniform(self.beta_min, self.beta_max) * len(xyz))
             if k == 0:
                 continue
             cut = nearest(scene.xyz, scene.xyz[rng.integers(len(xyz))], k)
-            patch = scene.xyz[cut].astype(np.float64)
-            centroid = patch.mean(0)
-            turn = Rotation.random(rng=rng) ** self.rotation
-            move = (rng.uniform(low, high) - centroid) * self.translation
-            xyz[cut], labels[cut] = turn.apply(patch - centroid) + centroid + move, label
+            patch = scene.xyz.take(cut, 0)
+            centroid = patch.mean(0, np.float64)
+            place = centroid + (rng.uniform(low, high) - centroid) * self.translation
+            xyz[cut], labels[cut] = moved(patch, turn, centroid, place), label
         return replace(scene, xyz=xyz, labels=labels)

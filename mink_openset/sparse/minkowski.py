@@ -6,12 +6,12 @@ import torch
 from MinkowskiEngineBackend._C import ConvolutionMode
 from torch import Tensor
 
-from mink_openset.sparse.engine import Engine
+from mink_openset.sparse.engine import Layer, UnfusedEngine
 from mink_openset.sparse.grid import morton
 from mink_openset.sparse.maps import KernelMaps
 
 
-class MinkowskiEngine(Engine):
+class MinkowskiEngine(UnfusedEngine):
     def __init__(self, maps: KernelMaps, device: torch.device) -> None:
         super().__init__(maps, device)
         if self.grid.size(0) == 0:
@@ -20,18 +20,20 @@ class MinkowskiEngine(Engine):
 
     def enter(self, features: Tensor) -> Tensor:
         # The grid's coordinates start at zero, so striding them through float32 is exact.
-        coordinates = torch.from_numpy(self.grid.coordinates())
+        coordinates = torch.from_numpy(self.grid.coordinates(0))
         tensor = ME.SparseTensor(features, coordinates, device=self.device)
         self._manager, self._keys[0] = tensor.coordinate_manager, tensor.coordinate_map_key
         return tensor.F
 
-    def leave(self, features: Tensor, level: int) -> Tensor:
+    def point_rows(self, level: int) -> Tensor:
         # Its row order differs from device to device, so rows are matched by coordinate.
         coordinates = self._manager.get_coordinates(self._keys[level]).cpu().numpy()
-        order = np.lexsort((morton(coordinates[:, 1:].copy()), coordinates[:, 0]))
-        return features.index_select(0, torch.from_numpy(order).to(self.device))
+        keys = morton(coordinates[:, 1:].astype(np.float32), np.zeros(3))
+        order = np.lexsort((keys, coordinates[:, 0]))
+        return torch.from_numpy(order[self.grid.point_rows[level]]).to(self.device)
 
-    def convolve(self, x: Tensor, kernel: Tensor, level: int, size: int, up: bool) -> Tensor:
+    def convolve(self, layer: Layer, x: Tensor) -> Tensor:
+        kernel, size, level, up = layer.kernel, layer.size, layer.level, layer.up
         if size == 1:
             return x @ kernel[0]
         stride = 2 if size == 2 else 1

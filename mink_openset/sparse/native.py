@@ -1,20 +1,47 @@
-"""The engine that installs with pip alone: Numba kernels on a CPU, plain torch elsewhere."""
+"""The engine on our own fused kernels."""
 
-from torch import Tensor, nn
+import torch
+from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
 
-from mink_openset.sparse import plain
-from mink_openset.sparse.cpu import convolution, normalization
-from mink_openset.sparse.engine import Engine
+from mink_openset.sparse.cpu.runtime import share_threads
+from mink_openset.sparse.engine import Engine, Layer
+from mink_openset.sparse.maps import KernelMaps
+from mink_openset.sparse.tape import Node, Source, Step, connect
 
 
 class NativeEngine(Engine):
-    def convolve(self, x: Tensor, kernel: Tensor, level: int, size: int, up: bool) -> Tensor:
-        pairs = self.maps.get(level - 1, size).transposed() if up else self.maps.get(level, size)
-        return (convolution if x.is_cpu else plain).convolve(x, kernel, pairs)
+    """Features are stored as `dtype`. Weights, sums, statistics and logits are always float32."""
 
-    def normalize(
-        self, x: Tensor, norm: nn.BatchNorm1d, residual: Tensor | None, relu: bool
+    def __init__(
+        self, maps: KernelMaps, device: torch.device, dtype: torch.dtype = torch.float32
+    ) -> None:
+        super().__init__(maps, device)
+        share_threads()
+        self._dtype, self._recording = dtype, torch.is_grad_enabled()
+        self._tape: list[Node] = []
+        self._nodes = WeakIdKeyDictionary()
+
+    def enter(self, features: Tensor) -> Tensor:
+        source = Source(features, self._dtype)
+        return self._record(source, source.value())
+
+    def apply(
+        self, layer: Layer, x: Tensor, residual: Tensor | None = None, skip: Tensor | None = None
     ) -> Tensor:
-        if x.is_cpu:
-            return normalization.normalize(x, norm, residual, relu)
-        return super().normalize(x, norm, residual, relu)
+        step = Step(layer, layer.pairs(self.maps), self._dtype)
+        if self._recording:
+            others = (None if t is None else self._nodes[t] for t in (residual, skip))
+            step.depend_on(self._nodes[x], *others)
+        return self._record(step, step.forward(x, residual, skip))
+
+    def leave(self, features: list[Tensor]) -> list[Tensor]:
+        if not self._recording:
+            return features
+        return connect(self._tape, [self._nodes[value] for value in features], features)
+
+    def _record(self, node: Node, value: Tensor) -> Tensor:
+        if self._recording:
+            self._tape.append(node)
+            self._nodes[value] = node
+        return value

@@ -15,6 +15,7 @@ from mink_openset.errors import InputError
 from mink_openset.files import replacing
 from mink_openset.inference.store import FILE_NAME, FORMAT_VERSION, check_version
 from mink_openset.settings import read_yaml
+from mink_openset.sparse.select import select_device, select_precision
 
 # A run may move to another machine, and go on there.
 FREE_ON_RESUME = ("name", "device", "engine", "data.root", "train.checkpoint_every")
@@ -34,11 +35,24 @@ class RunFolder:
     def finished(self) -> bool:
         return self.metrics.exists() and self.model.exists()
 
-    def check_available(self, config: Config, resume: bool) -> None:
+    def settle(self, config: Config, resume: bool) -> Config:
+        """The config to train with here. An `auto` precision becomes the one that the run began
+        with, or else the fastest at hand."""
+        if config.precision == "auto" and resume and self.config.is_file():
+            config = config.model_copy(update={"precision": self._recorded().precision})
+        precision = select_precision(config.precision, config.engine, select_device(config.device))
+        config = config.model_copy(update={"precision": precision})
+        self._check_available(config, resume)
+        return config
+
+    def _recorded(self) -> Config:
+        return Config.parse(read_yaml(self.config), self.config)
+
+    def _check_available(self, config: Config, resume: bool) -> None:
         """Training may start in an empty folder, or resume a run that has the same settings."""
         if resume and self.config.is_file():
-            before = Config.parse(read_yaml(self.config), self.config)
-            if changed := [key for key in before.differences(config) if key not in FREE_ON_RESUME]:
+            differences = self._recorded().differences(config)
+            if changed := [key for key in differences if key not in FREE_ON_RESUME]:
                 raise InputError(
                     f"{self.path}: was started with other settings for {', '.join(changed)}; "
                     "resume with those in its config.yaml, or choose another --out"
@@ -54,7 +68,7 @@ class RunFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(self._lock, blocking=False):
-                self.check_available(config, resume)
+                self._check_available(config, resume)
                 with replacing(self.config) as stream:
                     yaml.safe_dump(
                         config.plain(),

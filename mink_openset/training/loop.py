@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
 from mink_openset.config import TrainSettings
+from mink_openset.data.batch import Batch
 from mink_openset.errors import InputError
 from mink_openset.inference.network import Network
 from mink_openset.progress import track
@@ -43,6 +44,7 @@ class Trainer:
         logits = network.classes + network.method.extra_logits
         weights = class_weights(sampler.frequencies, train.balance_loss, logits)
         self._weights = weights.to(network.device)
+        self._parameters = list(network.parameters())
         self.optimizer = Optimizer(network, train.weight_decay)
 
     def fit(self, folder: RunFolder, curves: SummaryWriter) -> None:
@@ -66,27 +68,29 @@ class Trainer:
         scenes = [self.sampler.draw(crops) for _ in range(train.batch_size)]
         batch = network.batch([network.method.simulate(scene, simulation) for scene in scenes])
 
-        network.train()
-        output = network(batch)
-        labels = torch.from_numpy(batch.points.labels).to(network.device)
-        losses = segmentation_losses(output.logits, labels, self._weights, train.dice)
-        losses |= network.method.losses(output, batch)
-        losses["total"] = torch.stack(list(losses.values())).sum()
+        losses = self._losses(batch)
         rate = learning_rate(self.done, train)
         self._descend(losses["total"], rate)
         self.done += 1
         return {
             **{f"loss/{name}": loss.item() for name, loss in losses.items()},
             "train/learning_rate": rate,
-            "train/points_per_second": len(labels) / (time.perf_counter() - started),
+            "train/points_per_second": len(batch.points) / (time.perf_counter() - started),
         }
 
+    def _losses(self, batch: Batch) -> dict[str, Tensor]:
+        network = self.network
+        if not network.training:
+            network.train()
+        output = network(batch)
+        labels = torch.from_numpy(batch.points.labels).to(network.device)
+        losses = segmentation_losses(output.logits, labels, self._weights, self.config.train.dice)
+        losses |= network.method.losses(output, batch)
+        return losses | {"total": torch.stack(list(losses.values())).sum()}
+
     def _descend(self, loss: Tensor, rate: float) -> None:
-        self.network.zero_grad()
         loss.backward()
-        norm = torch.nn.utils.clip_grad_norm_(
-            self.network.parameters(), MAX_GRADIENT_NORM, foreach=True
-        )
+        norm = torch.nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM, foreach=True)
         if not norm.isfinite():
             raise InputError(
                 f"train.learning_rate: training diverged at step {self.done + 1}; lower it"

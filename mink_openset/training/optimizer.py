@@ -1,5 +1,6 @@
 """Muon (Jordan et al., 2024) for the hidden convolutions, and AdamW for everything else."""
 
+from functools import reduce
 from typing import Any
 
 import torch
@@ -10,19 +11,23 @@ from mink_openset.models.layers import Convolution
 MOMENTUM = 0.9
 
 
-def orthogonalize(matrix: Tensor) -> Tensor:
-    """Brings the singular values of a tall matrix near 1 and keeps its singular vectors.
+def orthogonalizers(matrices: list[Tensor]) -> Tensor:
+    """For tall matrices X of one width, the P with which X @ P has X's singular vectors, and
+    singular values near 1.
 
     These are Muon's five Newton–Schulz steps X <- X (a + bG + cG²), with G = XᵀX. They are carried
     out on G, which for a kernel is far smaller than X.
     """
-    x = matrix / (matrix.norm() + 1e-12)
-    gram, product = x.T @ x, torch.eye(x.shape[1], device=x.device)
+    gram = torch.stack([x.T @ x for x in matrices])
+    scale = (gram.diagonal(0, 1, 2).sum(1)[:, None, None] + 1e-24).rsqrt()
+    gram *= scale * scale
+    factors: list[Tensor] = []
     for _ in range(5):
-        factor = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
-        factor.diagonal().add_(3.4445)
-        gram, product = factor @ gram @ factor, product @ factor
-    return x @ product
+        if factors:
+            gram = factors[-1] @ gram @ factors[-1]
+        factors.append(torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315))
+        factors[-1].diagonal(0, 1, 2).add_(3.4445)
+    return scale * reduce(torch.bmm, factors)
 
 
 class Optimizer:
@@ -38,14 +43,24 @@ class Optimizer:
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
+        """Uses up the gradients."""
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
+        by_width: dict[int, dict[nn.Parameter, Tensor]] = {}
         for kernel, velocity in zip(self._kernels, self._velocities, strict=True):
             assert kernel.grad is not None
-            ahead = kernel.grad.lerp(velocity.lerp_(kernel.grad, 1 - MOMENTUM), MOMENTUM)
-            update = orthogonalize(ahead.flatten(0, -2))
-            kernel.mul_(1 - rate * self._weight_decay)
-            kernel.add_(update.view_as(kernel), alpha=-rate * 0.2 * max(update.shape) ** 0.5)
+            ahead = kernel.grad.lerp_(velocity.lerp_(kernel.grad, 1 - MOMENTUM), MOMENTUM)
+            by_width.setdefault(kernel.shape[-1], {})[kernel] = ahead.flatten(0, -2)
+        for group in by_width.values():
+            for (kernel, x), p in zip(
+                group.items(), orthogonalizers([*group.values()]), strict=True
+            ):
+                size = 0.2 * max(x.shape) ** 0.5
+                kernel.view_as(x).addmm_(
+                    x, p, beta=1 - rate * self._weight_decay, alpha=-rate * size
+                )
+                kernel.grad = None
+        self._adam.zero_grad()
 
     def state_dict(self) -> dict[str, Any]:
         return {"adam": self._adam.state_dict(), "velocities": self._velocities}

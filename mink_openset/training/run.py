@@ -22,25 +22,26 @@ from mink_openset.training.sampler import Sampler, count_known
 
 def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, Any]:
     """Returns the validation metrics. Nothing is written until all the data has been read."""
-    folder.check_available(config, resume)
+    config = folder.settle(config, resume)
     if folder.finished:
         say(f"{folder.path} is already finished")
         return folder.load_metrics()
 
     network = Network(config)
-    training, validation = Split(config.data, "train"), Split(config.data, "val")
-    trained_on = {Path(name).resolve() for name in training.names}
+    validation, sampler = Split(config.data, "val"), Sampler(config)
+    trained_on = {Path(name).resolve() for name in sampler.split.names}
     if shared := [name for name in validation.names if Path(name).resolve() in trained_on]:
         raise InputError(f"{shared[0]}: is in both train and val; change data.splits")
     count_known(validation, "val")
-    trainer = Trainer(network, Sampler(training, config))
+    trainer = Trainer(network, sampler)
 
     with folder.claim(config, resume):
         if folder.checkpoint.exists():
             trainer.restore(folder.load_checkpoint())
         say(
-            f"Training {config.model.backbone} with {config.openset.method} on {len(training)} "
-            f"scenes ({network.device}), steps {trainer.done} to {config.train.steps}"
+            f"Training {config.model.backbone} with {config.openset.method} on "
+            f"{len(trained_on)} scenes ({network.device}, {config.precision}), "
+            f"steps {trainer.done} to {config.train.steps}"
         )
         with SummaryWriter(folder.path, purge_step=trainer.done + 1) as curves:
             trainer.fit(folder, curves)

@@ -1,11 +1,9 @@
 """Which crops a training step sees."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from mink_openset.config import Config
-from mink_openset.data.scene import IGNORED, UNKNOWN, Scene
+from mink_openset.data.scene import Scene
 from mink_openset.data.split import Split
 from mink_openset.data.transforms import crop
 from mink_openset.errors import InputError
@@ -25,11 +23,11 @@ def count_known(split: Split, name: str) -> np.ndarray:
 class Sampler:
     """Draws a class, then one of its points, and crops around it, which favours rare classes."""
 
-    def __init__(self, split: Split, config: Config) -> None:
-        self._split, self._config = split, config
-        self._counts = count_known(split, "train")
+    def __init__(self, config: Config) -> None:
+        self.split, self._config = Split(config.data, "train", training=True), config
+        self._counts = count_known(self.split, "train")
         self.frequencies = self._counts.sum(0) / self._counts.sum()
-        for name, frequency in zip(split.card.known, self.frequencies, strict=True):
+        for name, frequency in zip(self.split.card.known, self.frequencies, strict=True):
             if not frequency:
                 say(f"note: no training point is of class '{name}', so it cannot be learned")
         odds = (self.frequencies > 0) * self.frequencies ** (1 - config.train.balance_crops)
@@ -38,14 +36,6 @@ class Sampler:
     def draw(self, rng: np.random.Generator) -> Scene:
         label = rng.choice(len(self._class_odds), p=self._class_odds)
         counts = self._counts[:, label]
-        scene = self._hide_unknown(
-            self._split[int(rng.choice(len(counts), p=counts / counts.sum()))]
-        )
+        scene = self.split[int(rng.choice(len(counts), p=counts / counts.sum()))]
         centre = rng.choice(np.flatnonzero(scene.labels == label))
         return self._config.data.augment(crop(scene, centre, self._config.train.crop_points), rng)
-
-    def _hide_unknown(self, scene: Scene) -> Scene:
-        unknown = scene.labels == UNKNOWN
-        if self._config.data.keep_unknown:
-            return replace(scene, labels=np.where(unknown, IGNORED, scene.labels))
-        return scene.take(np.flatnonzero(~unknown)) if unknown.any() else scene

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from plyfile import PlyData
@@ -128,3 +132,20 @@ def test_a_scanners_own_confidence_is_kept(model, tmp_path):
     saved = np.load(tmp_path / "b.npy")
     assert saved["original_confidence"].tolist() == [77] * 3
     assert saved["confidence"].max() <= 1
+
+
+def test_the_precisions_give_nearly_the_same_answers(run, points):
+    a, b = (predict(mink_openset.load(run, precision=name), points) for name in ("fp32", "bf16"))
+    assert np.mean(a.labels == b.labels) > 0.995
+    assert 0 < np.abs(a.scores - b.scores).mean() < 0.005
+
+
+def test_threads_may_share_a_model_even_where_numba_has_no_openmp(run, scan):
+    program = """
+import sys, concurrent.futures, mink_openset
+with concurrent.futures.ThreadPoolExecutor(4) as pool:
+    results = pool.map(mink_openset.load(sys.argv[1]).predict, sys.argv[2:] * 40)
+assert len({result.scores.tobytes() for result in results}) == 1
+"""
+    variables = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
+    subprocess.run([sys.executable, "-c", program, run, scan], env=variables, check=True)

@@ -7,6 +7,7 @@ from mink_openset.data.batch import Batch
 from mink_openset.data.scene import Scene
 from mink_openset.models import BACKBONES
 from mink_openset.sparse.native import NativeEngine
+from mink_openset.sparse.plain import PlainEngine
 from mink_openset.sparse.select import select_engine
 
 VOXEL = 0.25
@@ -89,10 +90,12 @@ def test_weights_from_minkowskiengine_load_and_give_its_logits(reference, batch)
 @pytest.mark.usefixtures("reference")
 def test_both_engines_give_the_same_levels(batch):
     network = build("minkunet_small")
-    engines = NativeEngine, select_engine("minkowski", torch.device("cpu"))
+    engines = NativeEngine, select_engine("minkowski", torch.device("cpu"), "fp32")
     ours, theirs = (network(batch, engine) for engine in engines)
     for a, b in zip(ours.encoder + ours.decoder, theirs.encoder + theirs.decoder, strict=True):
-        torch.testing.assert_close(a.features, b.features, rtol=1e-4, atol=1e-4)
+        torch.testing.assert_close(
+            a.to_points(a.features), b.to_points(b.features), rtol=1e-4, atol=1e-4
+        )
 
 
 def test_levels_have_the_stated_widths_and_coarsen_by_two(batch):
@@ -110,3 +113,46 @@ def test_scenes_of_a_batch_do_not_see_each_other(scenes, batch):
     network = build("minkunet_small").eval()
     alone = Batch.of(scenes[:1], ["color"], VOXEL)
     assert torch.equal(logits_of(network, batch)[:2000], logits_of(network, alone))
+
+
+def gradients(network, batch, engine):
+    """Of a loss on the logits and on every level."""
+    output = network(batch, engine)
+    levels = [output.logits, *output.encoder, *output.decoder]
+    loss = sum(level.features.float().sin().mean() for level in levels)
+    wanted = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    return torch.cat([grad.flatten() for grad in torch.autograd.grad(loss, wanted)])
+
+
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize("frozen", [(), ("conv0", "bn0", "conv1", "bn1", "block1"), ("block8",)])
+def test_the_tape_matches_autograd_with_frozen_layers(batch, training, frozen):
+    network = build("minkunet18a").train(training)
+    for key, parameter in network.named_parameters():
+        parameter.requires_grad = not key.startswith(frozen)
+        if key.endswith("bn.bias"):
+            torch.nn.init.constant_(parameter, 8 if training else 0.5)
+    found, expected = (gradients(network, batch, e) for e in (NativeEngine, PlainEngine))
+    assert (found - expected).norm() < 2e-3 * expected.norm()
+
+
+def test_bf16_stays_close_to_fp32(batch):
+    network, bf16 = build("minkunet_small"), select_engine("native", torch.device("cpu"), "bf16")
+    found, expected = logits_of(network, batch, bf16), logits_of(network, batch)
+    assert 0 < (found - expected).norm() < 0.03 * expected.norm()
+    found, expected = (gradients(network, batch, engine) for engine in (bf16, NativeEngine))
+    assert torch.cosine_similarity(found, expected, 0) > 0.95
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_results_repeat_bit_for_bit(batch, precision):
+    engine = select_engine("native", torch.device("cpu"), precision)
+    first, *others = (gradients(build("minkunet14a"), batch, engine) for _ in range(3))
+    assert all(torch.equal(first, other) for other in others)
+
+
+def test_a_second_backward_pass_is_refused(batch):
+    loss = logits_of(build("minkunet_small"), batch).sum()
+    loss.backward(retain_graph=True)
+    with pytest.raises(RuntimeError, match="only once"):
+        loss.backward()

@@ -16,8 +16,9 @@ from mink_openset.inference.network import Network
 from mink_openset.metrics.ranking import Ranking
 from mink_openset.models.backbone import Level
 from mink_openset.openset.calibration import calibrate, threshold_at
+from mink_openset.openset.pointcam import spread_sample
 from mink_openset.openset.scorers import max_logit, msp
-from mink_openset.openset.upe import UnknownPointEstimator, local_coordinates
+from mink_openset.openset.upe import UnknownPointEstimator
 from mink_openset.openset.ups import UnknownPointSimulator
 
 SIMULATED = 2
@@ -95,11 +96,31 @@ def test_upe_is_the_weighted_sum_of_scores_gathered_by_the_maps(psi):
         torch.testing.assert_close(scores[i], w @ torch.cat(a).sigmoid())
 
 
+def test_upe_gives_listed_points_the_scores_that_they_have_among_all():
+    torch.manual_seed(0)
+    levels = [Level(torch.randn(rows, 4), torch.arange(60) % rows) for rows in (3, 40)]
+    xyz, upe, points = (
+        torch.randn(60, 3),
+        UnknownPointEstimator([4, 4], True),
+        torch.arange(5, 60, 7),
+    )
+    torch.testing.assert_close(upe(levels, xyz, points), upe(levels, xyz)[points])
+
+
+@pytest.mark.parametrize("period", [2, 32, 64, 100])
+def test_the_loss_sample_favours_no_beam_of_a_scanner(period):
+    rows = spread_sample(128_000, 4096)
+    assert len(set(rows)) == 4096
+    assert stats.chisquare(np.bincount(rows % period, minlength=period)).pvalue > 0.01
+    assert np.bincount(rows // 1000).tolist() == pytest.approx([32] * 128, abs=3)
+
+
 def test_psi_sees_neither_the_origin_nor_a_stray_point():
     xyz, index = torch.rand(6, 3), torch.tensor([0, 0, 1, 1, 1, 2])
-    plain = local_coordinates(xyz[:5], Level(torch.zeros(2, 1), index[:5]))
+    features, upe = torch.randn(3, 4), UnknownPointEstimator([4, 4], psi=True)
+    plain = upe([Level(features[:2], index[:5])] * 2, xyz[:5])
     xyz[5] = 1000
-    moved = local_coordinates(xyz + 7, Level(torch.zeros(3, 1), index))
+    moved = upe([Level(features, index)] * 2, xyz + 7)
     torch.testing.assert_close(moved[:5], plain)
 
 

@@ -56,7 +56,22 @@ def test_kernel_maps_match_a_dictionary_lookup(clouds, level, size):
 
     pairs = KernelMaps(grid).get(level, size)
     assert triples(pairs) == sorted(expected)
-    assert triples(pairs.transposed()) == sorted((k, b, a) for k, a, b in expected)
+    assert triples(pairs.transposed) == sorted((k, b, a) for k, a, b in expected)
+
+
+@given(clouds)
+def test_a_narrow_map_is_the_same_when_it_is_cut_from_a_wide_one(clouds):
+    grid, _ = grid_of(clouds)
+    maps = KernelMaps(grid)
+    maps.get(0, 5)
+    assert triples(maps.get(0, 3)) == triples(KernelMaps(grid).get(0, 3))
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 2**21 - 1)] * 3)), st.integers(0, 4))
+def test_coordinates_come_back_from_the_keys(cells, level):
+    grid, points = grid_of([[(0, 0, 0)], [(0, 0, 0), *cells]])
+    found = grid.coordinates(level)[grid.point_rows[level]]
+    assert np.array_equal(found, points // [1, *[2**level] * 3])
 
 
 def test_a_voxel_takes_the_mean_of_its_points():

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from mink_openset.training.optimizer import orthogonalize
+from mink_openset.training.optimizer import orthogonalizers
 
 
 @pytest.mark.parametrize("shape", [(864, 32), (96, 64), (32, 64)])
@@ -13,4 +13,5 @@ def test_singular_values_go_through_muons_polynomial_five_times(shape, rank):
     values = values / (values.norm() + 1e-12)
     for _ in range(5):
         values = 3.4445 * values - 4.775 * values**3 + 2.0315 * values**5
-    torch.testing.assert_close(orthogonalize(matrix), (u * values @ v).float(), rtol=0, atol=5e-3)
+    found = matrix @ orthogonalizers([100 * torch.randn(7, shape[1]), matrix])[1]
+    torch.testing.assert_close(found, (u * values @ v).float(), rtol=0, atol=5e-3)

@@ -6,7 +6,6 @@ from torch.nn import functional as F
 
 from mink_openset.config import TrainSettings, load_recipe
 from mink_openset.data.scene import IGNORED, UNKNOWN
-from mink_openset.data.split import Split
 from mink_openset.errors import InputError
 from mink_openset.inference.store import StoredModel
 from mink_openset.models.backbone import Level
@@ -51,8 +50,33 @@ def test_a_resumed_run_ends_as_an_unbroken_one(recipe, tmp_path, baseline, monke
     assert same(trained(recipe, tmp_path, resume=True), baseline)
 
 
+@pytest.mark.parametrize(
+    ("faster", "used", "stored"), [(True, "bf16", "auto"), (False, *["fp32"] * 2)]
+)
+def test_a_run_records_its_precision_and_resumes_with_it_on_another_cpu(
+    recipe, tmp_path, monkeypatch, faster, used, stored
+):
+    expected = trained(recipe, tmp_path / "unbroken", {"precision": used})
+    step, run = Trainer.step, tmp_path / "run"
+    with monkeypatch.context() as patch:
+        patch.setattr("mink_openset.sparse.select.BF16_IS_FASTER", faster)
+        patch.setattr(Trainer, "step", lambda self: step(self) if self.done < 3 else 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            trained(recipe, run)
+    monkeypatch.setattr("mink_openset.sparse.select.BF16_IS_FASTER", not faster)
+    assert same(trained(recipe, run, resume=True), expected)
+    assert load_recipe(run / "config.yaml", {}).precision == used
+    assert StoredModel.read(run).config.precision == stored
+
+
+def test_bf16_on_minkowskiengine_is_refused(recipe, tmp_path):
+    with pytest.raises(InputError, match="precision: bf16 needs the native engine"):
+        trained(recipe, tmp_path, {"engine": "minkowski", "precision": "bf16"})
+
+
 def test_a_folder_that_another_training_holds_is_refused(recipe, tmp_path):
-    held = RunFolder(tmp_path).claim(load_recipe(recipe, SHORT), resume=False)
+    folder = RunFolder(tmp_path)
+    held = folder.claim(folder.settle(load_recipe(recipe, SHORT), resume=False), resume=False)
     with held, pytest.raises(InputError, match="still runs"):
         trained(recipe, tmp_path, resume=True)
 
@@ -73,7 +97,7 @@ def test_the_engines_train_alike(recipe, tmp_path):
     pytest.importorskip("MinkowskiEngine")
     losses = []
     for engine in ("native", "minkowski"):
-        trained(recipe, tmp_path / engine, {"engine": engine})
+        trained(recipe, tmp_path / engine, {"engine": engine, "precision": "fp32"})
         losses.append(EventAccumulator(str(tmp_path / engine)).Reload().Scalars("loss/total")[0])
     assert losses[0].value == pytest.approx(losses[1].value, rel=0.02)
 
@@ -82,7 +106,7 @@ def test_the_engines_train_alike(recipe, tmp_path):
 def test_unknown_points_are_removed_or_kept_without_a_label(recipe, rng, keep, points):
     changes = {"data.keep_unknown": keep, "train.crop_points": 9999}
     config = load_recipe(recipe, changes)
-    scene = Sampler(Split(config.data, "train"), config).draw(rng)
+    scene = Sampler(config).draw(rng)
     assert len(scene) == points
     assert UNKNOWN not in scene.labels
 
@@ -90,7 +114,7 @@ def test_unknown_points_are_removed_or_kept_without_a_label(recipe, rng, keep, p
 @pytest.mark.parametrize(("balance", "posts"), [(0, 400 / 1900), (1, 0.5)])
 def test_balancing_centres_more_crops_on_rare_classes(recipe, rng, balance, posts):
     config = load_recipe(recipe, {"train.balance_crops": balance, "train.crop_points": 1})
-    sampler = Sampler(Split(config.data, "train"), config)
+    sampler = Sampler(config)
     assert np.mean([sampler.draw(rng).labels[0] for _ in range(600)]) == pytest.approx(
         posts, abs=0.06
     )

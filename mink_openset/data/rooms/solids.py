@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numba
 import numpy as np
+import scipy
+from numba import prange
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
+from mink_openset.jit import parallel
 from mink_openset.sparse.cpu.runtime import share_threads
 
 # A shape is the number of axes along which it is round.
@@ -29,7 +30,7 @@ class Solid:
     kind: str = ""
     returns: float = 0.98
 
-    def moved(self, turn: Rotation, shift: ArrayLike = 0) -> "Solid":
+    def moved(self, turn: "scipy.spatial.transform.Rotation", shift: ArrayLike = 0) -> "Solid":
         matrix = turn.as_matrix()
         return replace(self, centre=matrix @ self.centre + shift, axes=matrix @ self.axes)
 
@@ -39,8 +40,8 @@ def solid(low: ArrayLike, high: ArrayLike, color: np.ndarray, shape: int = BOX) 
     return Solid(shape, np.add(low, high) / 2, np.diag(np.subtract(high, low) / 2), color)
 
 
-def yaw(angle: float) -> Rotation:
-    return Rotation.from_rotvec([0, 0, angle])
+def yaw(angle: float) -> "scipy.spatial.transform.Rotation":
+    return scipy.spatial.transform.Rotation.from_rotvec([0, 0, angle])
 
 
 def cast(
@@ -59,7 +60,7 @@ def cast(
     return _cast(directions, centres, reach, inverses, starts, shapes)
 
 
-@numba.njit(cache=True, parallel=True)
+@parallel
 def _cast(
     directions: np.ndarray,
     centres: np.ndarray,
@@ -69,7 +70,7 @@ def _cast(
     shapes: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     distances, hits = np.empty(len(directions)), np.empty(len(directions), np.int64)
-    for ray in numba.prange(len(directions)):
+    for ray in prange(len(directions)):
         x, y, z = directions[ray, 0], directions[ray, 1], directions[ray, 2]
         distances[ray], hits[ray] = np.inf, -1
         for s in range(len(shapes)):

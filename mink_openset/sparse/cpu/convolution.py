@@ -1,165 +1,146 @@
-"""Sparse convolution and its two gradients on a CPU.
+"""Sparse convolution on a CPU. On the transposed map and kernel, it is the input's gradient too.
 
-Every output element belongs to one thread and is summed in a fixed order, so there are no atomics
-and results repeat.
+A thread sums a tile of the output in its cache, offset after offset, and finishes it there. Every
+element is summed in that one order, whatever the tiles and the threads, so results repeat.
 """
 
-from typing import Any
-
-import numba
 import numpy as np
-import torch
+from numba import prange
 from torch import Tensor
-from torch.nn import functional as F
 
-from mink_openset.sparse.cpu.microkernel import HALF, PANEL, ROWS, channel_block, row_block
-from mink_openset.sparse.cpu.runtime import array, new_features, share_threads
+from mink_openset.jit import inlined, parallel
+from mink_openset.sparse.cpu.memory import empty_array, scratch
+from mink_openset.sparse.cpu.microkernel import accumulate
+from mink_openset.sparse.cpu.normalization import finish_rows, measure_rows
+from mink_openset.sparse.cpu.runtime import array, next_task, thread_count, words
+from mink_openset.sparse.cpu.target import LANES, PANEL
+from mink_openset.sparse.cpu.vectors import load_words, store, values_per_word
 from mink_openset.sparse.maps import KernelMap
 
-PAIRS_IN_CACHE = 96  # The weights' gradient sweeps this many pairs at a time, which fit in L1.
-
-_rows, _half_rows = row_block(ROWS), row_block(HALF)
-_channels, _half_channels, _one_channel = (channel_block(n) for n in (ROWS, HALF, 1))
+TILE_BYTES = 250_000  # Of a tile's inputs and sums, which stay in the L2 cache.
+TASKS_PER_THREAD = 4
 
 
-def convolve(x: Tensor, kernel: Tensor, pairs: KernelMap) -> Tensor:
-    """out[target] += x[source] @ kernel[offset], over all pairs. Differentiable."""
-    width = kernel.shape[-1]
-    if width % PANEL:
-        return convolve(x, F.pad(kernel, (0, -width % PANEL)), pairs)[:, :width]
-    return _Convolution.apply(x.contiguous(), kernel, pairs)
+def convolve(
+    x: Tensor,
+    kernel: Tensor,
+    pairs: KernelMap,
+    out: Tensor,
+    affine: np.ndarray | None = None,
+    residual: Tensor | None = None,
+    relu: bool = False,
+    measure: bool = False,
+) -> np.ndarray:
+    """Sums x[source] @ kernel[offset] for each target, and `finish`es the sums into `out`.
 
-
-class _Convolution(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, kernel: Tensor, pairs: KernelMap) -> Tensor:
-        ctx.save_for_backward(x, kernel)
-        ctx.pairs = pairs
-        offsets, inputs, outputs = kernel.shape
-        panels = kernel.reshape(offsets, inputs, -1, PANEL).transpose(1, 2).flatten(2).flatten(0, 1)
-        out = new_features(pairs.rows, outputs)
-        _multiply(
-            array(x),
-            array(panels),
-            array(out),
-            pairs.source,
-            pairs.target,
-            pairs.spans,
-            pairs.target_tiles,
-            share_threads(),
-        )
-        return out
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
-        x, kernel = ctx.saved_tensors
-        grad = grad.contiguous()
-        grad_x = grad_kernel = None
-        if ctx.needs_input_grad[0]:
-            grad_x = convolve(grad, kernel.transpose(1, 2), ctx.pairs.transposed())
-        if ctx.needs_input_grad[1]:
-            grad_kernel = _kernel_gradient(x, grad, ctx.pairs)
-        return grad_x, grad_kernel, None
-
-
-def _kernel_gradient(x: Tensor, grad: Tensor, pairs: KernelMap) -> Tensor:
-    """Threads share out the tiles and sum a copy each or, if the kernel is large, the offsets."""
-    threads = share_threads()
-    offsets, inputs, outputs = len(pairs.spans), x.shape[1], grad.shape[1]
-    by_tile = len(grad) > threads * offsets * inputs // 2 or offsets < threads
-    copies = threads if by_tile else 1
-    owners = np.zeros(offsets, np.int64)
-    if not by_tile:
-        work = pairs.spans[:, -1] - pairs.spans[:, 0]
-        owners = (np.cumsum(work) - work // 2) * threads // (work.sum() + 1)
-    sums = x.new_zeros(copies * offsets * inputs, outputs)
-    _correlate(
-        array(x),
-        array(grad),
-        array(sums),
+    Returns the moments of the sums, tile by tile, if asked to `measure` them.
+    """
+    threads, inputs, width = thread_count(), words(array(x)), kernel.shape[2]
+    panels, wanted = -(-width // PANEL), TASKS_PER_THREAD * threads
+    # With few rows, threads share out the columns first: each then reads only part of the kernel.
+    tiles = max(pairs.rows * 4 * (inputs.shape[1] + width) // TILE_BYTES + 1, -(-wanted // panels))
+    tiles = min(tiles, len(pairs.target_tiles) - 1)
+    columns = PANEL * max(1, min(panels, panels * tiles // wanted))
+    moments, result = np.empty((4 * tiles * measure, width), np.float32), array(out)
+    _convolve(
+        inputs,
+        _panels(kernel, inputs),
         pairs.source,
         pairs.target,
         pairs.spans,
-        owners,
-        copies,
+        pairs.target_tiles,
+        tiles,
+        columns,
         threads,
+        moments[:0] if affine is None else affine,
+        result[:0] if residual is None else array(residual),
+        relu,
+        result,
+        moments,
     )
-    sums = sums.view(copies, offsets, inputs, outputs)
-    return sums.sum(0) if by_tile else sums[0]
+    return moments
 
 
-@numba.njit(cache=True, parallel=True)
-def _multiply(
+def _panels(kernel: Tensor, x: np.ndarray) -> np.ndarray:
+    """The kernel in the words of `x`, PANEL columns at a time, in the order of their use."""
+    offsets, inputs, width = kernel.shape
+    panels = empty_array(offsets * -(-width // PANEL) * x.shape[1], PANEL, x.dtype.type)
+    if kernel.is_contiguous():
+        _pack(array(kernel).reshape(-1, width), inputs, 0, width, x.shape[1], panels)
+    else:
+        _pack(array(kernel.mT).reshape(-1, inputs).T, 0, width, width, x.shape[1], panels)
+    return panels
+
+
+@parallel
+def _pack(
+    matrices: np.ndarray, down: int, across: int, width: int, steps: int, panels: np.ndarray
+) -> None:
+    """Each offset's matrix lies `down` rows and `across` columns from the one before."""
+    inputs = down or len(matrices)
+    for panel in prange(len(panels) // steps):
+        offset, part = divmod(np.int64(panel), -(-width // PANEL))
+        for lane in range(0, PANEL, LANES):
+            column = offset * across + part * PANEL + lane
+            for step in range(steps):
+                channel = step * values_per_word(panels)
+                row = offset * down + channel
+                next_row = row + 1 if channel + 1 < inputs else -1
+                weights = load_words(matrices, row, next_row, column, panels)
+                store(panels, panel * steps + step, lane, weights)
+
+
+@parallel
+def _convolve(
     x: np.ndarray,
     panels: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    spans: np.ndarray,
+    starts: np.ndarray,
+    tiles: int,
+    columns: int,
+    threads: int,
+    affine: np.ndarray,
+    residual: np.ndarray,
+    relu: bool,
     out: np.ndarray,
-    source: np.ndarray,
-    target: np.ndarray,
-    spans: np.ndarray,
-    tiles: np.ndarray,
-    threads: int,
+    moments: np.ndarray,
 ) -> None:
-    width = out.shape[1]
-    flat = out.reshape(-1)
-    for thread in numba.prange(threads):
-        for tile in range(np.int64(thread), len(tiles) - 1, threads):
-            flat[tiles[tile] * width : tiles[tile + 1] * width].fill(0)
-            for offset in range(len(spans)):
-                end = spans[offset, tile + 1]
-                for column in range(0, width, PANEL):
-                    panel = (offset * width + column) // PANEL
-                    first = spans[offset, tile]
-                    while end - first > HALF:
-                        _rows(x, source, panels, panel, out, target, column, first, end)
-                        first += ROWS
-                    if first < end:
-                        _half_rows(x, source, panels, panel, out, target, column, first, end)
+    counter, width = np.zeros(1, np.int64), moments.shape[1]
+    parts = -(-width // columns)
+    for _ in prange(threads):
+        task = next_task(counter)
+        while task < tiles * parts:
+            tile, left = task // parts, task % parts * columns
+            a, b = tile * (len(starts) - 1) // tiles, (tile + 1) * (len(starts) - 1) // tiles
+            top, right = starts[a], min(left + columns, width)
+            sums = scratch(starts[b] - top, columns, moments)
+            _sum_tile(x, panels, source, target, spans[:, a], spans[:, b], top, left, right, sums)
+            if len(moments):
+                measure_rows(sums, left, right, moments[4 * tile :])
+            finish_rows(sums, top, left, right, affine, residual, relu, out)
+            task = next_task(counter)
 
 
-@numba.njit(cache=True, parallel=True)
-def _correlate(
+@inlined
+def _sum_tile(
     x: np.ndarray,
-    grad: np.ndarray,
-    sums: np.ndarray,
+    panels: np.ndarray,
     source: np.ndarray,
     target: np.ndarray,
-    spans: np.ndarray,
-    owners: np.ndarray,
-    copies: int,
-    threads: int,
-) -> None:
-    for thread in numba.prange(threads):
-        owner, copy = divmod(np.int64(thread), copies)
-        for tile in range(copy, spans.shape[1] - 1, copies):
-            for offset in range(len(spans)):
-                if owners[offset] == owner:
-                    row = (copy * len(spans) + offset) * x.shape[1]
-                    last = spans[offset, tile + 1]
-                    for first in range(spans[offset, tile], last, PAIRS_IN_CACHE):
-                        end = min(first + PAIRS_IN_CACHE, last)
-                        _correlate_pairs(x, source, grad, target, sums, row, first, end)
-
-
-@numba.njit(cache=True, inline="always")
-def _correlate_pairs(
-    x: np.ndarray,
-    source: np.ndarray,
-    grad: np.ndarray,
-    target: np.ndarray,
+    firsts: np.ndarray,
+    ends: np.ndarray,
+    top: int,
+    left: int,
+    right: int,
     sums: np.ndarray,
-    row: int,
-    first: int,
-    end: int,
 ) -> None:
-    for column in range(0, grad.shape[1], PANEL):
-        c = 0
-        while c < x.shape[1]:
-            if x.shape[1] - c >= ROWS:
-                _channels(x, source, c, grad, target, column, sums, row + c, first, end)
-                c += ROWS
-            elif x.shape[1] - c >= HALF:
-                _half_channels(x, source, c, grad, target, column, sums, row + c, first, end)
-                c += HALF
-            else:
-                _one_channel(x, source, c, grad, target, column, sums, row + c, first, end)
-                c += 1
+    offsets, steps = len(firsts), x.shape[1]
+    sums.fill(0)
+    for turn in range(offsets):
+        offset = (turn + offsets // 2) % offsets  # The centre reads the tile's rows in order.
+        first, end = firsts[offset], ends[offset]
+        for c in range(left, right, PANEL):
+            panel = offset * (len(panels) // offsets) + c // PANEL * steps
+            accumulate(x, source, panels, panel, steps, sums, target, top, c - left, first, end)

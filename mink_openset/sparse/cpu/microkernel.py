@@ -1,156 +1,106 @@
-"""The innermost loops of the convolutions, emitted as LLVM vector code for the CPU at hand.
+"""The innermost loop of every product, emitted as LLVM vector code for the CPU at hand.
 
-Both hold a block of sums in registers, ROWS high and PANEL wide, and add one outer product to it
-per step: a few vector loads, then a broadcast and a fused multiply-add for each row. They read and
-write the feature arrays through the pair lists, so nothing is gathered into a buffer.
+It holds a block of sums in registers, ROWS high and PANEL wide, and adds one outer product to it
+per step: a few vector loads, then a broadcast and a multiply-add for each row. A step takes one
+32-bit word of each operand, which is one float32 or two bfloat16.
 """
 
-from collections.abc import Callable, Sequence
+# mypy: disable-error-code="no-untyped-def"
 from typing import Any
 
-from llvmlite import binding, ir
-from numba import config, types
+import numpy as np
+from llvmlite import ir
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from mink_openset.jit import inlined
+from mink_openset.sparse.cpu.target import BF16_DOT, LANES, PANEL, ROWS
+from mink_openset.sparse.cpu.vectors import FLOATS, INDEX, WORDS, Emitter
 
-def _register_shape() -> tuple[int, int, int]:
-    """Floats in a vector, and the rows and vectors of a block that leaves a few registers free."""
-    features = config.CPU_FEATURES
-    if features is None:
-        features = binding.get_host_cpu_features().flatten()
-    if "+avx512f" in features:
-        return 16, 8, 2
-    if "+avx2" in features:
-        return 8, 6, 2
-    return 4, 4, 4
-
-
-LANES, ROWS, VECTORS = _register_shape()
-PANEL = LANES * VECTORS
 HALF = ROWS // 2
 
-INDEX = ir.IntType(64)
-VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+def multiply_add(code: Emitter, a: ir.Value, b: ir.Value, total: ir.Value) -> ir.Value:
+    build = code.builder
+    if a.type == FLOATS:
+        return code.call(f"llvm.fmuladd.v{LANES}f32", FLOATS, a, b, total)
+    if BF16_DOT:
+        return code.call("llvm.x86.avx512bf16.dpbf16ps.512", FLOATS, total, a, b)
+    for half, operand in ((build.and_, WORDS(-0x10000)), (build.shl, WORDS(16))):
+        a_half, b_half = (build.bitcast(half(word, operand), FLOATS) for word in (a, b))
+        total = multiply_add(code, a_half, b_half, total)
+    return total
 
 
-class _Emitter:
-    """Address arithmetic on the C-contiguous arrays that an intrinsic was given."""
+def _block(rows: int) -> Any:
+    """Makes `accumulate` for at most `rows` pairs. A short block repeats its last pair, which only
+    stores the same sums twice."""
 
-    def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        self.builder = builder
-        self.arguments = [
-            context.make_array(kind)(context, builder, value)
-            if isinstance(kind, types.Array)
-            else context.cast(builder, value, kind, types.int64)
-            for kind, value in zip(signature.args, arguments, strict=True)
-        ]
+    def emit(*call):
+        code = Emitter(*call)
+        build = code.builder
+        x, source, panels, panel, steps, out, target, origin, column, first, end = code.arguments
+        words = FLOATS if x._fe_type.dtype == types.float32 else WORDS
 
-    def advance(self, pointer: ir.Value, count: ir.Value | int) -> ir.Value:
-        return self.builder.gep(pointer, [INDEX(count) if isinstance(count, int) else count], True)
+        def vectors(matrix, row, start, kind):
+            starts = (build.add(start, INDEX(lane)) for lane in range(0, PANEL, LANES))
+            return [build.bitcast(code.address(matrix, row, c), kind.as_pointer()) for c in starts]
 
-    def row(self, matrix: Any, index: ir.Value, column: ir.Value | int = 0) -> ir.Value:
-        """The address of matrix[index, column]."""
-        start = self.builder.mul(index, self.builder.extract_value(matrix.shape, 1))
-        return self.advance(self.advance(matrix.data, start), column)
-
-    def lookup(self, rows: Any, index: ir.Value) -> ir.Value:
-        return self.builder.zext(self.builder.load(self.advance(rows.data, index)), INDEX)
-
-    def panel(self, pointer: ir.Value) -> list[ir.Value]:
-        """The addresses of the vectors of the panel that starts at `pointer`."""
-        starts = (self.advance(pointer, v * LANES) for v in range(VECTORS))
-        return [self.builder.bitcast(start, VECTOR.as_pointer()) for start in starts]
-
-    def add_outer_products(
-        self,
-        block: Sequence[ir.Value],
-        steps: ir.Value,
-        operands: Callable[[ir.Value], tuple[Sequence[ir.Value], ir.Value]],
-    ) -> None:
-        """block[r][:PANEL] += scalars[r] * panel[:PANEL] at each step; `operands` locates both."""
-        build = self.builder
-        multiply_add = cgutils.get_or_insert_function(
-            build.module, ir.FunctionType(VECTOR, [VECTOR] * 3), f"llvm.fmuladd.v{LANES}f32"
-        )
-        everywhere = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-        homes = [self.panel(row) for row in block]
+        last, inputs, homes = build.sub(end, INDEX(1)), [], []
+        for pair in (build.add(first, INDEX(r)) for r in range(rows)):
+            pair = build.select(build.icmp_signed("<", pair, last), pair, last)
+            a, b = (build.zext(build.load(code.address(v, pair)), INDEX) for v in (source, target))
+            inputs.append(a)
+            homes.append(vectors(out, build.sub(b, origin), column, FLOATS))
         sums = [
-            [cgutils.alloca_once_value(build, build.load(home, align=4)) for home in row]
-            for row in homes
+            [cgutils.alloca_once_value(build, build.load(h, align=4)) for h in r] for r in homes
         ]
-        with cgutils.for_range(build, steps) as loop:
-            scalars, panel = operands(loop.index)
-            vectors = [build.load(vector, align=4) for vector in self.panel(panel)]
-            for scalar, row in zip(scalars, sums, strict=True):
-                lane = build.insert_element(VECTOR(ir.Undefined), build.load(scalar), INDEX(0))
-                spread = build.shuffle_vector(lane, lane, everywhere)
-                for vector, total in zip(vectors, row, strict=True):
-                    build.store(
-                        build.call(multiply_add, [spread, vector, build.load(total)]), total
-                    )
-        for row, home_row in zip(sums, homes, strict=True):
-            for total, home in zip(row, home_row, strict=True):
-                build.store(build.load(total), home, align=4)
 
+        with cgutils.for_range(build, steps) as step:
+            start = build.mul(build.add(panel, step.index), INDEX(PANEL))
+            # Addressed as one long row, because the compiler does not know the width.
+            weights = [build.load(v, align=4) for v in vectors(panels, INDEX(0), start, words)]
+            for row, totals in zip(inputs, sums, strict=True):
+                word = code.spread(build.load(code.address(x, row, step.index)))
+                for weight, total in zip(weights, totals, strict=True):
+                    build.store(multiply_add(code, word, weight, build.load(total)), total)
 
-def row_block(rows: int) -> Any:
-    """Makes a kernel for the features: for up to `rows` pairs p in first:end,
-
-        out[target[p], column : column + PANEL] += x[source[p]] @ panels[panel]
-
-    A short block repeats its last pair, which only stores the same sums twice.
-    """
-
-    def emit(*call: Any) -> None:
-        code = _Emitter(*call)
-        build = code.builder
-        x, source, panels, panel, out, target, column, first, end = code.arguments
-        last = build.sub(end, INDEX(1))
-        pairs = [build.add(first, INDEX(r)) for r in range(rows)]
-        pairs = [build.select(build.icmp_signed("<", pair, last), pair, last) for pair in pairs]
-        inputs = [code.row(x, code.lookup(source, pair)) for pair in pairs]
-        weights = code.row(panels, panel)
-        code.add_outer_products(
-            [code.row(out, code.lookup(target, pair), column) for pair in pairs],
-            build.extract_value(x.shape, 1),
-            lambda channel: (
-                [code.advance(row, channel) for row in inputs],
-                code.advance(weights, build.mul(channel, INDEX(PANEL))),
-            ),
-        )
+        for totals, home in zip(sums, homes, strict=True):
+            for total, vector in zip(totals, home, strict=True):
+                build.store(build.load(total), vector, align=4)
 
     @intrinsic
-    def kernel(_, x, source, panels, panel, out, target, column, first, end):  # type: ignore[no-untyped-def]
-        return types.void(x, source, panels, panel, out, target, column, first, end), emit
+    def block(_, x, source, panels, panel, steps, out, target, origin, column, first, end):
+        arguments = x, source, panels, panel, steps, out, target, origin, column, first, end
+        return types.void(*arguments), emit
 
-    return kernel
+    return block
 
 
-def channel_block(rows: int) -> Any:
-    """Makes a kernel for the weights' gradient: for r below `rows` and all pairs p in first:end,
+_full_block, _half_block = _block(ROWS), _block(HALF)
 
-    out[row + r, column : column + PANEL] += (
-        x[source[p], channel + r] * grad[target[p], column : column + PANEL]
-    )
+
+@inlined
+def accumulate(
+    x: np.ndarray,
+    source: np.ndarray,
+    panels: np.ndarray,
+    panel: int,
+    steps: int,
+    out: np.ndarray,
+    target: np.ndarray,
+    origin: int,
+    column: int,
+    first: int,
+    end: int,
+) -> None:
+    """For each pair p in first:end, with `panels` PANEL wide:
+
+    out[target[p] - origin, column:][:PANEL] += x[source[p], :steps] @ panels[panel:][:steps]
     """
-
-    def emit(*call: Any) -> None:
-        code = _Emitter(*call)
-        build = code.builder
-        x, source, channel, grad, target, column, out, row, first, end = code.arguments
-
-        def operands(step: ir.Value) -> tuple[list[ir.Value], ir.Value]:
-            pair = build.add(first, step)
-            inputs = code.row(x, code.lookup(source, pair), channel)
-            scalars = [code.advance(inputs, r) for r in range(rows)]
-            return scalars, code.row(grad, code.lookup(target, pair), column)
-
-        block = [code.row(out, build.add(row, INDEX(r)), column) for r in range(rows)]
-        code.add_outer_products(block, build.sub(end, first), operands)
-
-    @intrinsic
-    def kernel(_, x, source, channel, grad, target, column, out, row, first, end):  # type: ignore[no-untyped-def]
-        return types.void(x, source, channel, grad, target, column, out, row, first, end), emit
-
-    return kernel
+    while end - first > HALF:
+        _full_block(x, source, panels, panel, steps, out, target, origin, column, first, end)
+        first += ROWS
+    if first < end:
+        _half_block(x, source, panels, panel, steps, out, target, origin, column, first, end)

@@ -1,153 +1,170 @@
-"""Batch normalisation, the residual and ReLU in one sweep over the features, and their gradient."""
+"""What follows a convolution's sums (normalisation, the residual and ReLU), and its gradient.
+
+A layer's `affine` table has a column per channel, and gives (sum - MEAN) * SCALE + BIAS.
+"""
 
 from typing import Any
 
-import numba
 import numpy as np
 import torch
-from torch import Tensor, nn
+from numba import prange
+from torch import Tensor
 
-from mink_openset.sparse.cpu.runtime import array, new_features
-from mink_openset.sparse.engine import uses_batch_statistics
+from mink_openset.jit import inlined, parallel, serial
+from mink_openset.sparse.cpu.runtime import array
+from mink_openset.sparse.cpu.target import LANES
+from mink_openset.sparse.cpu.vectors import load, store, where_positive, zeros
+from mink_openset.sparse.engine import Layer
 
+MEAN, SCALE, BIAS, PRECISION = range(4)
 CHUNK = 256  # Rows summed in float32, before the chunks are summed in float64.
 
 
-def normalize(x: Tensor, norm: nn.BatchNorm1d, residual: Tensor | None, relu: bool) -> Tensor:
-    return _Normalization.apply(x.contiguous(), norm.weight, norm.bias, residual, norm, relu)
+@inlined
+def measure_rows(sums: np.ndarray, left: int, right: int, moments: np.ndarray) -> None:
+    """The count, a pivot, and Σ d and Σ d² about that pivot, which keeps them from cancelling."""
+    for column in range(left, right):
+        moments[0, column] = len(sums)
+    for column in range(left, right, LANES):
+        pivot, total, squares = load(sums, 0, column - left), zeros(), zeros()
+        for row in range(len(sums)):
+            distance = load(sums, row, column - left) - pivot
+            total += distance
+            squares += distance * distance
+        store(moments, 1, column, pivot)
+        store(moments, 2, column, total)
+        store(moments, 3, column, squares)
 
 
-def _statistics(x: np.ndarray, norm: nn.BatchNorm1d, batch: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the variance to normalise by. Those of a batch also move the running ones."""
-    running_mean, running_var = (array(norm.get_buffer(n)) for n in ("running_mean", "running_var"))
-    if not batch:
-        return running_mean.copy(), running_var.copy()
-    means, squares, counts = (part.astype(np.float64) for part in _moments(x))
-    mean = counts @ means / len(x)
-    squares = squares.sum(0) + counts @ (means - mean) ** 2
-    running_mean += norm.momentum * (mean - running_mean)
-    running_var += norm.momentum * (squares / (len(x) - 1) - running_var)
-    return mean.astype(np.float32), (squares / len(x)).astype(np.float32)
+def tabulate(layer: Layer, moments: np.ndarray | None) -> np.ndarray:
+    """Normalises by a batch's moments, which also move the running ones, or else by those."""
+    norm, width = layer.norm, layer.kernel.shape[2]
+    if norm is None:
+        table = np.zeros((4, width), np.float32)
+        table[SCALE], table[BIAS] = 1, 0 if layer.bias is None else array(layer.bias)
+        return table
+    tensors: Any = norm.running_mean, norm.running_var, norm.weight, norm.bias
+    moments = np.empty((0, 0), np.float32) if moments is None else moments
+    return _tabulate(moments, float(norm.momentum or 0), norm.eps, *map(array, tensors))
 
 
-class _Normalization(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any,
-        x: Tensor,
-        weight: Tensor,
-        bias: Tensor,
-        residual: Tensor | None,
-        norm: nn.BatchNorm1d,
-        relu: bool,
-    ) -> Tensor:
-        ctx.batch, ctx.relu = uses_batch_statistics(x, norm), relu
-        ctx.mean, variance = _statistics(array(x), norm, ctx.batch)
-        ctx.precision = 1 / np.sqrt(variance + norm.eps)
-        ctx.scale = array(weight) * ctx.precision
-        out = new_features(*x.shape)
-        added = array(x[:0] if residual is None else residual)
-        _apply(array(x), ctx.mean, ctx.scale, array(bias), added, relu, array(out))
-        ctx.save_for_backward(x, out)
-        return out
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        x, out = ctx.saved_tensors
-        passed = new_features(*x.shape)
-        parts = _pass_relu(array(grad), array(out), ctx.relu, array(x), ctx.mean, array(passed))
-        grad_bias, centred = (part.sum(0, np.float64).astype(np.float32) for part in parts)
-        grad_weight = centred * ctx.precision
-
-        share = 1 / len(x) if ctx.batch else 0.0  # Running statistics do not depend on x.
-        shift, slope = share * grad_bias, share * grad_weight * ctx.precision
-        grad_x = new_features(*x.shape)
-        _project(array(passed), array(x), ctx.mean, shift, slope, ctx.scale, array(grad_x))
-        grads = grad_x, torch.from_numpy(grad_weight), torch.from_numpy(grad_bias)
-        return *grads, passed if ctx.needs_input_grad[3] else None, None, None
-
-
-@numba.njit(cache=True, parallel=True)
-def _moments(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each chunk's mean, its summed squares about that mean, and its rows."""
-    chunks, width = -(-len(x) // CHUNK), x.shape[1]
-    means, squares = np.empty((chunks, width), np.float32), np.empty((chunks, width), np.float32)
-    counts = np.empty(chunks, np.int64)
-    for chunk in numba.prange(chunks):
-        rows = x[chunk * CHUNK : (chunk + 1) * CHUNK]
-        mean, square = means[chunk], squares[chunk]
-        counts[chunk] = len(rows)
-        mean.fill(0)
-        square.fill(0)
-        for i in range(len(rows)):
-            for c in range(width):
-                mean[c] += rows[i, c]
-        for c in range(width):
-            mean[c] /= len(rows)
-        for i in range(len(rows)):
-            for c in range(width):
-                square[c] += (rows[i, c] - mean[c]) * (rows[i, c] - mean[c])
-    return means, squares, counts
-
-
-@numba.njit(cache=True, parallel=True)
-def _apply(
-    x: np.ndarray,
-    mean: np.ndarray,
-    scale: np.ndarray,
+@serial
+def _tabulate(
+    moments: np.ndarray,
+    momentum: float,
+    epsilon: float,
+    running_mean: np.ndarray,
+    running_variance: np.ndarray,
+    weight: np.ndarray,
     bias: np.ndarray,
+) -> np.ndarray:
+    table = np.empty((4, len(weight)), np.float32)
+    for c in range(len(weight)):
+        mean, variance = np.float64(running_mean[c]), np.float64(running_variance[c])
+        if len(moments):
+            rows = total = squares = np.float64(0)
+            for t in range(0, len(moments), 4):
+                count, pivot = np.float64(moments[t, c]), np.float64(moments[t + 1, c])
+                rows += count
+                total += moments[t + 2, c] + count * pivot
+                squares += moments[t + 3, c] + pivot * (2 * moments[t + 2, c] + count * pivot)
+            mean = total / rows
+            variance = np.maximum(squares / rows - mean * mean, 0)
+            running_mean[c] += momentum * (mean - running_mean[c])
+            running_variance[c] += momentum * (variance * rows / (rows - 1) - running_variance[c])
+        table[MEAN, c], table[PRECISION, c] = mean, 1 / np.sqrt(variance + epsilon)
+        table[SCALE, c], table[BIAS, c] = weight[c] * table[PRECISION, c], bias[c]
+    return table
+
+
+@inlined
+def _normalized(value: Any, affine: np.ndarray, c: int) -> Any:
+    return (value - load(affine, MEAN, c)) * load(affine, SCALE, c) + load(affine, BIAS, c)
+
+
+@inlined
+def finish_rows(
+    sums: np.ndarray,
+    top: int,
+    left: int,
+    right: int,
+    affine: np.ndarray,
     residual: np.ndarray,
     relu: bool,
     out: np.ndarray,
 ) -> None:
-    floor = np.float32(0 if relu else -np.inf)
-    for i in numba.prange(len(x)):
-        for c in range(x.shape[1]):
-            value = (x[i, c] - mean[c]) * scale[c] + bias[c]
+    """Fills out[top:, left:right] from `sums`. Empty arrays are left out."""
+    for row in range(top, top + len(sums)):
+        for c in range(left, right, LANES):
+            value = load(sums, row - top, c - left)
+            if len(affine):
+                value = _normalized(value, affine, c)
             if len(residual):
-                value += residual[i, c]
-            out[i, c] = floor if value < floor else value
+                value += load(residual, row, c)
+            store(out, row, c, where_positive(value, value) if relu else value)
 
 
-@numba.njit(cache=True, parallel=True)
-def _pass_relu(
-    grad: np.ndarray,
-    out: np.ndarray,
-    relu: bool,
-    x: np.ndarray,
-    mean: np.ndarray,
-    passed: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Takes the gradient back through ReLU. Returns each chunk's Σ g and Σ g (x - mean)."""
-    chunks, width = -(-len(x) // CHUNK), x.shape[1]
-    sums, products = np.empty((chunks, width), np.float32), np.empty((chunks, width), np.float32)
-    floor = np.float32(0 if relu else -np.inf)
-    for chunk in numba.prange(chunks):
-        total, product = sums[chunk], products[chunk]
-        total.fill(0)
-        product.fill(0)
-        span = slice(chunk * CHUNK, (chunk + 1) * CHUNK)
-        rows, grads, outs, passes = x[span], grad[span], out[span], passed[span]
-        for i in range(len(rows)):
-            for c in range(width):
-                value = grads[i, c]
-                passes[i, c] = value if outs[i, c] > floor else np.float32(0)
-            for c in range(width):
-                total[c] += passes[i, c]
-                product[c] += passes[i, c] * (rows[i, c] - mean[c])
-    return sums, products
-
-
-@numba.njit(cache=True, parallel=True)
-def _project(
-    grad: np.ndarray,
-    x: np.ndarray,
-    mean: np.ndarray,
-    shift: np.ndarray,
-    slope: np.ndarray,
-    scale: np.ndarray,
-    out: np.ndarray,
+def finish(
+    sums: Tensor, out: Tensor, affine: np.ndarray, residual: Tensor | None, relu: bool
 ) -> None:
-    for i in numba.prange(len(x)):
-        for c in range(x.shape[1]):
-            out[i, c] = (grad[i, c] - shift[c] - (x[i, c] - mean[c]) * slope[c]) * scale[c]
+    """Normalises the sums, adds the residual and applies ReLU, into the first columns of `out`."""
+    _finish(array(sums), affine, array(out[:0] if residual is None else residual), relu, array(out))
+
+
+@parallel
+def _finish(
+    sums: np.ndarray, affine: np.ndarray, residual: np.ndarray, relu: bool, out: np.ndarray
+) -> None:
+    for chunk in prange(-(-len(sums) // CHUNK)):
+        top = np.int64(chunk) * CHUNK
+        finish_rows(sums[top : top + CHUNK], top, 0, sums.shape[1], affine, residual, relu, out)
+
+
+def differentiate(
+    grad: Tensor, sums: Tensor, affine: np.ndarray, relu: bool, out: Tensor | None, batch: bool
+) -> list[Tensor]:
+    """Undoes `finish` in place: `grad` becomes the residual's gradient, and `sums` their own.
+
+    With a residual, only `out` tells where ReLU was open. Returns the gradients of the bias and
+    of the norm's weight.
+    """
+    gate = array(sums[:0] if out is None else out)
+    totals = _differentiate(array(grad), array(sums), affine, relu, gate, batch)
+    return [torch.from_numpy(total) for total in totals]
+
+
+@parallel
+def _differentiate(
+    grad: np.ndarray, sums: np.ndarray, affine: np.ndarray, relu: bool, out: np.ndarray, batch: bool
+) -> np.ndarray:
+    rows, width = sums.shape
+    chunks = -(-rows // CHUNK)
+    parts = np.zeros((chunks, 2, width + -width % 16), np.float32)
+    for chunk in prange(chunks):
+        part = parts[chunk]
+        for row in range(chunk * CHUNK, min(chunk * CHUNK + CHUNK, rows)):
+            for c in range(0, width, LANES):
+                g, y = load(grad, row, c), load(sums, row, c)
+                if relu:
+                    gate = load(out, row, c) if len(out) else _normalized(y, affine, c)
+                    g = where_positive(gate, g)
+                    store(grad, row, c, g)
+                store(part, 0, c, load(part, 0, c) + g)
+                store(part, 1, c, load(part, 1, c) + g * (y - load(affine, MEAN, c)))
+
+    totals, slopes = np.empty((2, width), np.float32), np.zeros((2, width), np.float32)
+    for c in range(width):
+        bias = weight = 0.0
+        for i in range(chunks):
+            bias += parts[i, 0, c]
+            weight += parts[i, 1, c] * affine[PRECISION, c]
+        totals[0, c], totals[1, c] = bias, weight
+        if batch:  # Running statistics do not depend on the sums.
+            slopes[0, c], slopes[1, c] = bias / rows, weight * affine[PRECISION, c] / rows
+
+    for row in prange(rows):
+        for c in range(0, width, LANES):
+            centred = load(sums, row, c) - load(affine, MEAN, c)
+            g = load(grad, row, c) - load(slopes, 0, c) - centred * load(slopes, 1, c)
+            store(sums, row, c, g * load(affine, SCALE, c))
+    return totals

@@ -1,34 +1,50 @@
 """Where torch and Numba meet."""
 
+# mypy: disable-error-code="no-untyped-def"
 import numba
 import numpy as np
 import torch
+from numba import types
+from numba.extending import intrinsic
 from torch import Tensor
+
+from mink_openset.sparse.cpu.vectors import INDEX, Emitter
 
 
 def array(tensor: Tensor) -> np.ndarray:
     """The tensor as the kernels address it. It is a view when the tensor is contiguous."""
+    if tensor.dtype == torch.bfloat16:
+        return tensor.contiguous().view(torch.uint16).numpy()
     if tensor.dtype != torch.float32:
-        raise TypeError(f"the CPU kernels take float32, not {tensor.dtype}")
+        raise TypeError(f"the CPU kernels take float32 or bfloat16, not {tensor.dtype}")
     return tensor.detach().contiguous().numpy()
 
 
-def share_threads() -> int:
-    """Gives Numba as many threads as torch has, and returns that count. Call it before a kernel."""
+def words(matrix: np.ndarray) -> np.ndarray:
+    """The matrix as the microkernel steps through it: float32, or two bfloat16 to a uint32."""
+    if matrix.dtype == np.float32:
+        return matrix
+    return (np.pad(matrix, ((0, 0), (0, 1))) if matrix.shape[1] % 2 else matrix).view(np.uint32)
+
+
+def thread_count() -> int:
+    return min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)
+
+
+def share_threads() -> None:
+    """Gives Numba as many threads as torch has."""
     wanted = torch.get_num_threads()
-    threads = min(wanted, numba.config.NUMBA_NUM_THREADS)
-    numba.set_num_threads(threads)
+    numba.set_num_threads(thread_count())
     if torch.get_num_threads() != wanted:  # Starting Numba resets the OpenMP pool that they share.
         torch.set_num_threads(wanted)
-    return threads
 
 
-def new_features(rows: int, width: int) -> Tensor:
-    """An uninitialised matrix that starts on a cache line.
+@intrinsic
+def next_task(_, counter):
+    """Hands each number from counter[0] up to one thread, so that a fast core does more."""
 
-    NumPy asks the system for huge pages and torch does not; with small ones, first touching the
-    memory can take as long as the convolution that fills it.
-    """
-    memory = np.empty(rows * width + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return torch.from_numpy(memory[start : start + rows * width].reshape(rows, width))
+    def emit(*call):
+        code = Emitter(*call)
+        return code.builder.atomic_rmw("add", code.arguments[0].data, INDEX(1), "monotonic")
+
+    return types.int64(counter), emit

@@ -1,0 +1,84 @@
+"""The `street` recipe as users meet it: the commands, and a loaded model in a robot's loop."""
+
+import subprocess
+import sys
+from functools import partial
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import mink_openset
+from benchmarks.engines import seconds
+from benchmarks.inputs import sweep
+from benchmarks.tables import heading, row
+from mink_openset.config import load_recipe
+from mink_openset.inference.network import Network
+from mink_openset.training.loop import Trainer
+from mink_openset.training.sampler import Sampler
+
+STEPS, PREDICTIONS = 40, 300
+METHODS = ("none", "pointcam")
+
+
+def python(*arguments):
+    command = [sys.executable, *map(str, arguments)]
+    return seconds(partial(subprocess.run, command, check=True, capture_output=True))
+
+
+def cli(*arguments):
+    return python("-m", "mink_openset", *arguments)
+
+
+def report_commands(options):
+    data, scan = options.data / "semantickitti", sweep(options.data, options.tuning)
+    scans = len(list(data.rglob("*.bin")))
+    settings = {"MinkowskiEngine": "engine=minkowski"}
+    settings |= {name: f"precision={name}" for name in options.precisions}
+    times = {name: [] for name in settings}
+    with TemporaryDirectory() as folder:
+        for turn, (name, setting) in product(range(options.rounds), settings.items()):
+            run = Path(folder, f"{name}{turn}")
+            short = f"--set=train.steps={STEPS}", "--set=data.splits.val=04"
+            cli("train", "street", "--data", data, "--out", run, "--set", setting, *short)
+            first, *_, last = EventAccumulator(str(run)).Reload().Scalars("loss/total")
+            step = (last.wall_time - first.wall_time) / (last.step - first.step)
+            predict = partial(cli, "predict", run, "--set", setting, "--out")
+            one, every = predict(run / "one", scan), predict(run / "all", data)
+            imports = python("-c", "import torch, numba")
+            times[name].append((step, (every - one) / (scans - 1), one, imports))
+
+        heading("Engine", "`train`, ms a step", "`predict`, ms a scan", "its start-up, s")
+        peer = np.min(times["MinkowskiEngine"], 0)
+        for name, rounds in times.items():
+            step, each, one, imports = np.min(rounds, 0)
+            cells = (
+                f"{1000 * t:.0f} ({p / t:.1f}×)" for t, p in ((step, peer[0]), (each, peer[1]))
+            )
+            row(name, *cells, f"{one - each - imports:.2f}")
+        report_latency(run, scan, options.precisions)
+
+
+def report_latency(run, scan, precisions):
+    points = np.fromfile(scan, "<f4").reshape(-1, 4)
+    heading(f"`model.predict` on {len(points):,} points", "median, ms", "99th percentile, ms")
+    for precision in precisions:
+        model = mink_openset.load(run, precision=precision)
+        job = partial(model.predict, points[:, :3], intensity=points[:, 3])
+        job()
+        times = [seconds(job) for _ in range(PREDICTIONS)]
+        row(precision, *(f"{1000 * t:.0f}" for t in np.percentile(times, [50, 99])))
+
+
+def report_pointcam(options):
+    """Both methods train on the same crops, step about."""
+    heading("Precision", "closed set, ms a step", "PointCaM, ms a step", "PointCaM's share")
+    for precision in options.precisions:
+        changes = {"data.root": options.data / "semantickitti", "precision": precision}
+        configs = [load_recipe("street", changes | {"openset.method": m}) for m in METHODS]
+        trainers = [Trainer(Network(config), Sampler(config)) for config in configs]
+        times = [[seconds(trainer.step) for trainer in trainers] for _ in range(2 * STEPS)]
+        closed, pointcam = 1000 * np.mean(times[5:], 0)
+        row(precision, f"{closed:.0f}", f"{pointcam:.0f}", f"{1 - closed / pointcam:.1%}")

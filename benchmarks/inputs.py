@@ -1,0 +1,56 @@
+"""The clouds that the engines are timed on. The kernels were tuned on others of the same kinds."""
+
+from dataclasses import dataclass
+
+import laspy
+import numpy as np
+
+from mink_openset import io
+from mink_openset.data.rooms import generate_room
+from mink_openset.data.scene import Scene, to_scene
+from mink_openset.data.transforms import nearest
+from mink_openset.io.cloud import PointCloud
+
+
+@dataclass(frozen=True)
+class Input:
+    points: Scene
+    sizes: list[int]
+    voxel_size: float
+
+    @classmethod
+    def of(cls, clouds, voxel_size):
+        scenes = [to_scene(cloud, [], voxel_size)[0] for cloud in clouds]
+        return cls(Scene.join(scenes), [len(scene) for scene in scenes], voxel_size)
+
+
+def sweep(data, tuning):
+    return data / f"semantickitti/sequences/{'00' if tuning else '07'}/velodyne/000000.bin"
+
+
+def _tile(data, tuning):
+    name = "train/town_77050_627755" if tuning else "val/town_77060_627755"
+    return PointCloud.from_arrays(laspy.read(data / f"airborne/{name}.laz").xyz)
+
+
+def _patches(tuning):
+    """Sixteen clouds of 2,000 points, each around a place in a room."""
+    for number in range(16):
+        xyz = generate_room(number + (100 if tuning else 200)).xyz().T
+        yield PointCloud.from_arrays(xyz[nearest(xyz, xyz[0], 2000)])
+
+
+INPUTS = {
+    "street 5 cm": lambda data, tuning: Input.of([io.read(sweep(data, tuning))], 0.05),
+    "street 15 cm": lambda data, tuning: Input.of([io.read(sweep(data, tuning))], 0.15),
+    "room 2 cm": lambda _, tuning: Input.of([generate_room(100 if tuning else 200)], 0.02),
+    "aerial 30 cm": lambda data, tuning: Input.of([_tile(data, tuning)], 0.3),
+    "16 × 2,000 points": lambda _, tuning: Input.of(_patches(tuning), 0.02),
+}
+
+
+def repeated(given, times):
+    """One cloud of that many copies side by side."""
+    step = np.array([np.ptp(given.points.xyz[:, 0]), 0, 0], np.float32)
+    copies = [Scene(given.points.xyz + i * step, given.points.labels) for i in range(times)]
+    return Input(Scene.join(copies), [times * len(given.points)], given.voxel_size)
