@@ -10,12 +10,14 @@ from typing import Any
 import numba
 from filelock import FileLock
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
 
 from mink_openset.progress import say
 
 # Kernels take in code from these files, and Numba watches only a kernel's own.
 _SHARED_CODE = sorted(Path(__file__).parent.glob("sparse/cpu/*.py"))
 _OPTIONS = {"error_model": "numpy", "nogil": True}
+_IMPLICIT = "comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion"
 
 
 @cache
@@ -32,9 +34,11 @@ class _Cache(FunctionCache):
     """Numba's, which is keyed by the CPU and moves to the user's folder if the package's is
     read-only. Two processes may give one file name to different code, so they take turns."""
 
-    def load_overload(self, *arguments: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own would first load its whole compiler, which is half of a command's start-up.
+        rtsys.initialize(context)
         with self._turn():
-            found = super().load_overload(*arguments)
+            found = self._load_overload(signature, context)
         if found is None:
             _announce("later runs will find them ready")
         return found
@@ -69,16 +73,7 @@ def serial(function: Callable[..., Any]) -> Any:
 
 def parallel(function: Callable[..., Any]) -> Any:
     """Spreads the function's `prange` loops over the threads, and nothing else in it."""
-    others = (
-        "comprehension",
-        "reduction",
-        "inplace_binop",
-        "setitem",
-        "numpy",
-        "stencil",
-        "fusion",
-    )
-    return _compile(function, parallel={"prange": True, **dict.fromkeys(others, False)})
+    return _compile(function, parallel={"prange": True, **dict.fromkeys(_IMPLICIT, False)})
 
 
 def inlined(function: Callable[..., Any]) -> Any:

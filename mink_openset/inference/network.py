@@ -67,7 +67,8 @@ class Network(nn.Module):
             output = self(batch)
         if not output.logits.features.isfinite().all():
             raise InputError("train.learning_rate: the model has diverged; train with a lower one")
-        confidence, labels = output.logits.features[:, : self.classes].softmax(1).max(1)
+        # Classes first, because torch's softmax is slow along a short last axis.
+        confidence, labels = output.logits.features.T[: self.classes].softmax(0).max(0)
         return Verdict(
             labels=output.logits.to_points(labels).cpu().numpy(),
             confidence=output.logits.to_points(confidence).cpu().numpy(),

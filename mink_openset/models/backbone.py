@@ -28,7 +28,7 @@ class Level:
 
     def at(self, points: Tensor) -> "Level":
         """The level for some of the points, with no more rows than there are of those."""
-        index = self.index[points]
+        index = self.index.index_select(0, points)
         if len(self.features) <= len(points):
             return Level(self.features, index)
         return Level(self.features.index_select(0, index), torch.arange(len(index)).to(index))

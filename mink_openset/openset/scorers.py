@@ -13,8 +13,10 @@ def max_logit(logits: Tensor) -> Tensor:
 
 def msp(logits: Tensor) -> Tensor:
     """Maximum softmax probability (Hendrycks and Gimpel, ICLR 2017): 1 - max softmax(z)."""
-    # In float32, the confident points would all round to zero.
-    return (1 - logits.cpu().double().softmax(1).amax(1)).to(logits)
+    # The other classes are summed, because 1 - p would round all confident points to zero.
+    top, best = logits.max(1, keepdim=True)
+    others = (logits - top).exp().scatter(1, best, 0).sum(1)
+    return others / (1 + others)
 
 
 SCORERS: dict[str, Callable[[Tensor], Tensor]] = {"maxlogit": max_logit, "msp": msp}

@@ -31,7 +31,10 @@ def select_precision(name: str, engine: str, device: torch.device) -> str:
     if name == "auto":
         return "bf16" if possible and BF16_IS_FASTER else "fp32"
     if name == "bf16" and not possible:
-        raise InputError("precision: bf16 needs the native engine on a CPU; set precision=fp32")
+        raise InputError(
+            "precision: bf16 needs the native engine on a CPU; "
+            "set engine=native and device=cpu, or precision=fp32"
+        )
     return name
 
 

@@ -19,7 +19,7 @@ from mink_openset.sparse.cpu.vectors import load, load_words, store, values_per_
 from mink_openset.sparse.maps import KernelMap
 
 STEPS = 64
-LARGE_KERNEL = 1_000_000  # weights
+LARGE_KERNEL = 400_000  # weights; more than fit the L2 cache
 
 
 def correlate(x: Tensor, grad: Tensor, pairs: KernelMap) -> Tensor:
