@@ -1,6 +1,5 @@
 """The engines, each behind the same two jobs. Both jobs start from points."""
 
-from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -33,7 +32,7 @@ class Contender:
 
             self.network = MinkowskiUNet(backbone, CHANNELS, CLASSES)
             self.network.load_state_dict(ours.state_dict())
-            mixes = product(sorted({1, CORES}), repeat=2)
+            mixes = {(CORES, CORES), (CORES, 1), (1, CORES)}
             self.thread_choices = [{"openmp": openmp, "blas": blas} for openmp, blas in mixes]
         elif name == "spconv":
             from benchmarks.spconv_unet import SpconvUNet

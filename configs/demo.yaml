@@ -4,7 +4,7 @@ data:
   voxel_size: 0.08
   features: [occupancy, offset, height, shape, color]
 train:
-  steps: 1400
+  steps: 2200
   crop_points: 12000
   learning_rate: 0.01
 openset:

@@ -3,6 +3,7 @@ data:
   card: street
   voxel_size: 0.2
   features: [occupancy, offset, height, shape, intensity]
+  augment: {tilt: 2, scale: 0.1, intensity: 0.1}
 train:
-  steps: 2400
+  steps: 4800
   crop_points: 30000

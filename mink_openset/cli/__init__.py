@@ -1,5 +1,7 @@
 """The command line. Commands import torch only once they run, so that `--help` answers at once."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -23,6 +25,9 @@ for command in (train, evaluate, predict):
 
 
 def main() -> None:
+    # Sweeping torch's objects, while it loads and again at exit, would take most of a second.
+    gc.set_threshold(700, 10, 1000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="mink-openset")
     except InputError as error:

@@ -10,7 +10,7 @@ from mink_openset.models.backbone import Backbone, Output
 from mink_openset.openset.method import Method, MethodSettings
 from mink_openset.openset.upe import UnknownPointEstimator
 
-LOSS_POINTS = 4096  # Enough to estimate UPE's loss; all of a batch's would slow a step by a sixth.
+LOSS_POINTS = 2048  # Enough to estimate UPE's loss; all of a batch's would slow a step by a sixth.
 
 
 class PointCaM(Method):
