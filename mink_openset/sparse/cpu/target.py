@@ -12,6 +12,6 @@ LANES, ROWS, VECTORS = (
 )
 PANEL = LANES * VECTORS
 
-BF16_DOT = "avx512bf16" in FEATURES
+BF16_DOT = {"avx512f", "avx512bf16"} <= FEATURES
 # Intel's cores have that instruction, but run it no faster than fp32. Only AMD's have SSE4a.
 BF16_IS_FASTER = BF16_DOT and "sse4a" in FEATURES
