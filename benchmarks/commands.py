@@ -16,8 +16,8 @@ from benchmarks.inputs import sweep
 from benchmarks.tables import heading, row
 from mink_openset.config import load_recipe
 from mink_openset.inference.network import Network
-from mink_openset.training.loop import Trainer
 from mink_openset.training.sampler import Sampler
+from mink_openset.training.trainer import Trainer
 
 STEPS, PREDICTIONS = 40, 300
 METHODS = ("none", "pointcam")

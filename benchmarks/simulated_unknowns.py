@@ -4,6 +4,7 @@ python -m benchmarks.simulated_unknowns RUN --data DIR
 """
 
 import argparse
+from functools import partial
 
 import numpy as np
 import torch
@@ -25,11 +26,12 @@ def main():
     args = parser.parse_args()
     model = Model.load(args.run, {"data.root": args.data}, adjustable=("data.root",))
     network, config, rng = model.network, model.config, np.random.default_rng(0)
-    sampler, validation = Sampler(config), Split(config.data, "val")
+    draw = partial(Sampler(config).draw, rng, config.train.crop_points)
+    validation = Split(config.data, "val")
 
     sizes, gaps, ranking = [], [], Ranking()
     for _ in range(CROPS):
-        scene = network.method.simulate(sampler.draw(rng), rng)
+        scene = network.method.simulate(draw(), rng)
         moved = scene.labels == network.classes
         sizes.append(moved.mean())
         gaps.append(KDTree(scene.xyz[~moved]).query(scene.xyz[moved][::20])[0])
@@ -46,7 +48,7 @@ def main():
     network.train()
     with torch.no_grad():
         for _ in range(CROPS):
-            network(network.batch([sampler.draw(rng) for _ in range(config.train.batch_size)]))
+            network(network.batch([draw() for _ in range(config.train.batch_size)]))
     report("with batch-norm statistics from clean scans")
 
 

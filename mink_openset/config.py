@@ -29,6 +29,7 @@ class TrainSettings(Settings):
     steps: PositiveInt = 1000
     batch_size: PositiveInt = 4
     crop_points: PositiveInt = 20_000
+    max_voxels: PositiveInt = 600_000
     learning_rate: PositiveFloat = 0.005
     weight_decay: NonNegativeFloat = 0.05
     warmup: Share = 0.05

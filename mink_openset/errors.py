@@ -1,4 +1,4 @@
-"""The one kind of failure that users are meant to see."""
+"""The failures that users are meant to see."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,14 @@ from difflib import get_close_matches
 
 class InputError(Exception):
     """A file or setting is wrong. The message is one line: what, why, and the way out."""
+
+
+class Stopped(Exception):
+    """A signal has ended the work, and all of it is saved."""
+
+    def __init__(self, message: str, signal: int) -> None:
+        super().__init__(message)
+        self.signal = signal
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

@@ -1,9 +1,13 @@
 """Progress on standard error: a bar on a terminal, plain lines anywhere else."""
 
+import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+import traceback
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
+from operator import length_hint
+from pathlib import Path
 from typing import TypeVar
 
 from rich.console import Console
@@ -18,8 +22,17 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def track(items: Sequence[T], title: str, note: Callable[[], str] = str) -> Iterator[T]:
+def silence() -> None:
+    """For a rank whose every line the first rank prints too. A crash still shows its traceback."""
+    sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
+    sys.excepthook = lambda _, error, __: traceback.print_exception(error, file=sys.__stderr__)
+
+
+def track(
+    items: Iterable[T], title: str, note: Callable[[], str] = str, total: int | None = None
+) -> Iterator[T]:
     """Yields the items while showing the count, the time left and whatever `note` returns."""
+    total = total or length_hint(items)
     bar = Progress(
         TextColumn(title, markup=False),
         BarColumn(),
@@ -30,7 +43,7 @@ def track(items: Sequence[T], title: str, note: Callable[[], str] = str) -> Iter
         refresh_per_second=2,
         transient=True,
     )
-    task = bar.add_task("", total=len(items))
+    task = bar.add_task("", total=total)
     first_done = last_line = time.monotonic()
     with bar:
         for done, item in enumerate(items, 1):
@@ -40,9 +53,9 @@ def track(items: Sequence[T], title: str, note: Callable[[], str] = str) -> Iter
                 first_done = now
                 bar.advance(task)
                 continue
-            left = round((now - first_done) / (done - 1) * (len(items) - done))
+            left = round((now - first_done) / (done - 1) * (total - done))
             status = f"{timedelta(seconds=left)} left  {note()}".rstrip()
             bar.update(task, completed=done, description=status)
             if bar.disable and now - last_line >= SECONDS_BETWEEN_LINES:
-                say(f"{title} {done}/{len(items)}  {status}")
+                say(f"{title} {done}/{total}  {status}")
                 last_line = now

@@ -11,7 +11,8 @@ from mink_openset.cli.evaluate import evaluate
 from mink_openset.cli.output import report_error
 from mink_openset.cli.predict import predict
 from mink_openset.cli.train import train
-from mink_openset.errors import InputError
+from mink_openset.errors import InputError, Stopped
+from mink_openset.progress import say
 
 app = typer.Typer(
     help=f"Open-world segmentation of 3D point clouds. Version {__version__}.",
@@ -30,6 +31,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         app(prog_name="mink-openset")
+    except Stopped as stop:
+        say(f"{stop}; go on with --resume")
+        sys.exit(128 + stop.signal)
     except InputError as error:
         report_error(error)
         sys.exit(1)

@@ -15,9 +15,11 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
 ) -> None:
     """Measure a model on labelled scenes."""
+    from mink_openset import ranks
     from mink_openset.inference.evaluation import evaluate_run
     from mink_openset.settings import parse_assignments
 
+    ranks.join()
     changes = parse_assignments(assignments or []) | ({"data.root": data} if data else {})
     metrics = evaluate_run(run, split, changes)
     if as_json:

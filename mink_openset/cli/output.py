@@ -7,13 +7,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from mink_openset.progress import say
-
 COLUMNS = {"aupr": "AUPR", "auroc": "AUROC", "fpr95": "FPR95", "detection_error": "det. error"}
 
 
 def report_error(error: object) -> None:
-    say("error: " + " ".join(str(error).splitlines()))
+    # Every rank reports: this one may be alone in failing, and torchrun then ends the others.
+    print("error:", *str(error).splitlines(), file=sys.__stderr__, flush=True)
 
 
 def print_metrics(metrics: dict[str, Any]) -> None:

@@ -21,23 +21,32 @@ def predict(
     assignments: Assignments = None,
 ) -> None:
     """Give every point a class and an unknown score."""
+    from mink_openset import ranks
     from mink_openset.inference.destinations import plan
     from mink_openset.inference.model import Model
     from mink_openset.settings import parse_assignments
 
-    jobs = plan(inputs, out)
+    ranks.join()
+    jobs = list(ranks.once(plan)(inputs, out).items())
     model = Model.load(run, parse_assignments(assignments or []))
-    failures = []
-    for scan, destination in track(list(jobs.items()), "predicting"):
+
+    def label(job: tuple[Path, Path]) -> str | InputError:
+        scan, destination = job
         try:
             result = model.predict(scan)
             result.save(destination)
         except InputError as error:
-            failures.append(error)
+            return error
+        flagged = result.is_unknown.sum()
+        return f"{destination}: {len(result.labels):,} points, {flagged:,} flagged as unknown"
+
+    failures = []
+    for outcome in track(ranks.share_out(label, jobs), "predicting", total=len(jobs)):
+        if isinstance(outcome, InputError):
+            failures.append(outcome)
         else:
-            flagged = result.is_unknown.sum()
-            print(f"{destination}: {len(result.labels):,} points, {flagged:,} flagged as unknown")
+            print(outcome, flush=True)
     for failure in failures:
-        report_error(failure)
+        ranks.once(report_error)(failure)
     if failures:
         raise Exit(1)

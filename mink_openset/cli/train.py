@@ -19,11 +19,13 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
 ) -> None:
     """Train a model, set its threshold and evaluate it."""
+    from mink_openset import ranks
     from mink_openset.config import load_recipe
     from mink_openset.settings import parse_assignments
     from mink_openset.training import run
     from mink_openset.training.folder import RunFolder
 
+    ranks.join()
     changes = parse_assignments(assignments or []) | ({"data.root": data} if data else {})
     config = load_recipe(recipe, changes)
     folder = RunFolder(out or Path("runs", config.name))

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from mink_openset import ranks
 from mink_openset.data.scene import IGNORED, UNKNOWN
 from mink_openset.data.split import Split
 from mink_openset.inference.model import ADJUSTABLE, Model
-from mink_openset.inference.network import Network
+from mink_openset.inference.network import Network, Verdict
 from mink_openset.metrics.confusion import Confusion
 from mink_openset.metrics.ranking import Ranking
 from mink_openset.openset.calibration import calibrate
@@ -27,11 +28,16 @@ class Evaluation:
         self._rankings = {name: Ranking() for name in scorers}
         # Kept apart, so that no unknown point has any say in a threshold.
         self._known = {name: Ranking() for name in scorers}
-        for scene in track(split, "evaluating"):
-            verdict = network.judge(scene)
-            self._confusion.add(scene.labels, verdict.labels)
-            counted, known = scene.labels != IGNORED, scene.labels >= 0
-            is_unknown = scene.labels == UNKNOWN
+
+        def judge(index: int) -> tuple[np.ndarray, Verdict]:
+            scene = split[index]
+            return scene.labels, network.judge(scene)
+
+        # Every rank tallies all the scenes in their order, so the figures are a single process's.
+        verdicts = ranks.share_out(judge, range(len(split)))
+        for labels, verdict in track(verdicts, "evaluating", total=len(split)):
+            self._confusion.add(labels, verdict.labels)
+            counted, known, is_unknown = labels != IGNORED, labels >= 0, labels == UNKNOWN
             for name, scores in verdict.scores.items():
                 self._rankings[name].add(scores[counted], is_unknown[counted])
                 self._known[name].add(scores[known], is_unknown[known])

@@ -44,7 +44,7 @@ class StoredModel:
             "config": json.dumps(apply_changes(self.config.plain(), portable)),
         }
         tables = {THRESHOLDS + name: torch.from_numpy(t) for name, t in self.thresholds.items()}
-        with replacing(path) as stream:
+        with replacing(path, durable=True) as stream:
             stream.write(save(self.weights | tables, metadata))
 
     @classmethod

@@ -1,8 +1,9 @@
-"""The run folder: what it holds, and who may write to it."""
+"""The run folder: what it holds, and who may write to it. Only the first rank touches it."""
 
+import io
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ import torch
 import yaml
 from filelock import FileLock, Timeout
 
+from mink_openset import ranks
 from mink_openset.config import Config
 from mink_openset.errors import InputError
-from mink_openset.files import replacing
+from mink_openset.files import PARTIAL, replacing, writing
 from mink_openset.inference.store import FILE_NAME, FORMAT_VERSION, check_version
 from mink_openset.settings import read_yaml
 from mink_openset.sparse.select import select_device, select_precision
@@ -31,10 +33,11 @@ class RunFolder:
         self.example = path / "example"
         self._lock = path / ".lock"
 
-    @property
+    @ranks.once
     def finished(self) -> bool:
         return self.metrics.exists() and self.model.exists()
 
+    @ranks.once
     def settle(self, config: Config, resume: bool) -> Config:
         """The config to train with here. An `auto` precision becomes the one that the run began
         with, or else the fastest at hand."""
@@ -57,38 +60,55 @@ class RunFolder:
                     f"{self.path}: was started with other settings for {', '.join(changed)}; "
                     "resume with those in its config.yaml, or choose another --out"
                 )
-        elif self.path.is_file() or set(self.path.glob("*")) - {self._lock}:
-            stopped = self.config.is_file() and not self.finished
+        elif self.path.is_file() or set(self.path.glob("*")) - {
+            self._lock,
+            *self.path.glob(PARTIAL),
+        }:
+            stopped = self.config.is_file() and not self.metrics.exists()
             way_out = "go on with --resume, or " if stopped else ""
             raise InputError(f"{self.path}: is already in use; {way_out}choose another --out")
 
     @contextmanager
     def claim(self, config: Config, resume: bool) -> Iterator[None]:
         """Holds the folder against other processes, and records the config."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(self._lock, blocking=False):
-                self._check_available(config, resume)
-                with replacing(self.config) as stream:
-                    yaml.safe_dump(
-                        config.plain(),
-                        stream,
-                        encoding="utf-8",
-                        allow_unicode=True,
-                        sort_keys=False,
-                        default_flow_style=None,
-                    )
-                yield
-        except Timeout:
-            raise InputError(
-                f"{self.path}: is in use by a training that still runs; choose another --out"
-            ) from None
+        with ExitStack() as held:
+            self._claim(config, resume, held)
+            yield
 
+    @ranks.once
+    def _claim(self, config: Config, resume: bool, held: ExitStack) -> None:
+        with writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                held.enter_context(FileLock(self._lock, blocking=False))
+            except Timeout:
+                raise InputError(
+                    f"{self.path}: is in use by a training that still runs; choose another --out"
+                ) from None
+        self._check_available(config, resume)
+        for leftover in [*self.path.glob(PARTIAL), *self.example.glob(PARTIAL)]:
+            leftover.unlink()
+        with replacing(self.config, durable=True) as stream:
+            text = yaml.safe_dump(
+                config.plain(), allow_unicode=True, sort_keys=False, default_flow_style=None
+            )
+            stream.write(text.encode())
+
+    @ranks.once
     def save_checkpoint(self, state: dict[str, Any]) -> None:
-        with replacing(self.checkpoint) as stream:
-            torch.save({"format_version": FORMAT_VERSION, **state}, stream)
+        contents = io.BytesIO()  # Straight to a file, torch would hide why a write failed.
+        torch.save({"format_version": FORMAT_VERSION, **state}, contents)
+        try:
+            with replacing(self.checkpoint, durable=True) as stream:
+                stream.write(contents.getbuffer())
+        except InputError as error:
+            kept = "the last good checkpoint" if self.checkpoint.exists() else "the start"
+            raise InputError(f"{error}, and --resume will go on from {kept}") from error
 
-    def load_checkpoint(self) -> dict[str, Any]:
+    @ranks.once
+    def load_checkpoint(self) -> dict[str, Any] | None:
+        if not self.checkpoint.exists():
+            return None
         try:
             state = torch.load(self.checkpoint, map_location="cpu", weights_only=True)
         except Exception as error:  # torch raises all kinds on a damaged file.
@@ -99,9 +119,10 @@ class RunFolder:
         return state
 
     def save_metrics(self, metrics: dict[str, Any]) -> None:
-        with replacing(self.metrics) as stream:
+        with replacing(self.metrics, durable=True) as stream:
             stream.write(json.dumps(metrics, indent=2).encode() + b"\n")
 
+    @ranks.once
     def load_metrics(self) -> dict[str, Any]:
         try:
             return json.loads(self.metrics.read_bytes())

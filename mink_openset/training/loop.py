@@ -1,110 +1,42 @@
-"""The training loop."""
+"""The training loop: steps, curves, checkpoints, and when to stop."""
 
-import math
-import time
-from typing import Any
+from statistics import fmean
 
-import numpy as np
-import torch
-from torch import Tensor
-from torch.utils.tensorboard import SummaryWriter
-
-from mink_openset.config import TrainSettings
-from mink_openset.data.batch import Batch
-from mink_openset.errors import InputError
-from mink_openset.inference.network import Network
-from mink_openset.progress import track
+from mink_openset.errors import InputError, Stopped
+from mink_openset.progress import say, track
+from mink_openset.training.curves import Curves
 from mink_openset.training.folder import RunFolder
-from mink_openset.training.losses import class_weights, segmentation_losses
-from mink_openset.training.optimizer import Optimizer
-from mink_openset.training.sampler import Sampler
+from mink_openset.training.signals import deferred_signals
+from mink_openset.training.trainer import Skipped, Trainer
 
 LOG_EVERY = 10
-MAX_GRADIENT_NORM = 5.0
+MOST_SKIPS_IN_A_ROW = 25
 
 
-def learning_rate(step: int, train: TrainSettings) -> float:
-    """A linear warm-up, then half a cosine down to zero."""
-    warmup = math.ceil(train.warmup * train.steps)
-    if step < warmup:
-        return train.learning_rate * (step + 1) / warmup
-    return (
-        train.learning_rate * (1 + math.cos(math.pi * (step - warmup) / (train.steps - warmup))) / 2
-    )
+def fit(trainer: Trainer, folder: RunFolder, curves: Curves) -> None:
+    train, recent, streak = trainer.config.train, [], 0
+    shown: dict[str, str] = {}
 
+    with deferred_signals() as signalled:
+        steps = range(trainer.done, train.steps)
+        for _ in track(steps, "training", lambda: "  ".join(shown.values())):
+            try:
+                recent.append(trainer.step())
+                streak = 0
+            except Skipped as skip:
+                streak, shown["skips"] = streak + 1, f"{trainer.skipped} skipped"
+                if streak == MOST_SKIPS_IN_A_ROW or trainer.skipped == train.steps:
+                    first = trainer.done - streak + 1
+                    raise InputError(f"steps {first} to {trainer.done}: {skip}") from None
 
-class Trainer:
-    """A step's randomness comes from the seed and the step's number alone, so the weights and the
-    optimizer are all that a checkpoint needs."""
-
-    def __init__(self, network: Network, sampler: Sampler) -> None:
-        self.network, self.sampler, self.config = network, sampler, network.config
-        self.done, self._note = 0, ""
-        train = self.config.train
-        logits = network.classes + network.method.extra_logits
-        weights = class_weights(sampler.frequencies, train.balance_loss, logits)
-        self._weights = weights.to(network.device)
-        self._parameters = list(network.parameters())
-        self.optimizer = Optimizer(network, train.weight_decay)
-
-    def fit(self, folder: RunFolder, curves: SummaryWriter) -> None:
-        train, recent = self.config.train, []
-        for _ in track(range(self.done, train.steps), "training", lambda: self._note):
-            recent.append(self.step())
-            last = self.done == train.steps
-            if self.done % LOG_EVERY == 0 or last:
-                means = {name: np.mean([step[name] for step in recent]) for name in recent[0]}
-                for name, value in means.items():
-                    curves.add_scalar(name, value, self.done)
-                self._note, recent = f"loss {means['loss/total']:.3f}", []
-            if self.done % train.checkpoint_every == 0 or last:
-                folder.save_checkpoint(self.state())
-
-    def step(self) -> dict[str, float]:
-        """Trains on one batch, and returns the figures for TensorBoard."""
-        started, network, train = time.perf_counter(), self.network, self.config.train
-        # Two streams, so that every method trains on the same crops.
-        crops, simulation = np.random.default_rng([self.config.seed, self.done]).spawn(2)
-        scenes = [self.sampler.draw(crops) for _ in range(train.batch_size)]
-        batch = network.batch([network.method.simulate(scene, simulation) for scene in scenes])
-
-        losses = self._losses(batch)
-        rate = learning_rate(self.done, train)
-        self._descend(losses["total"], rate)
-        self.done += 1
-        return {
-            **{f"loss/{name}": loss.item() for name, loss in losses.items()},
-            "train/learning_rate": rate,
-            "train/points_per_second": len(batch.points) / (time.perf_counter() - started),
-        }
-
-    def _losses(self, batch: Batch) -> dict[str, Tensor]:
-        network = self.network
-        if not network.training:
-            network.train()
-        output = network(batch)
-        labels = torch.from_numpy(batch.points.labels).to(network.device)
-        losses = segmentation_losses(output.logits, labels, self._weights, self.config.train.dice)
-        losses |= network.method.losses(output, batch)
-        return losses | {"total": torch.stack(list(losses.values())).sum()}
-
-    def _descend(self, loss: Tensor, rate: float) -> None:
-        loss.backward()
-        norm = torch.nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM, foreach=True)
-        if not norm.isfinite():
-            raise InputError(
-                f"train.learning_rate: training diverged at step {self.done + 1}; lower it"
-            )
-        self.optimizer.step(rate)
-
-    def state(self) -> dict[str, Any]:
-        return {
-            "step": self.done,
-            "network": self.network.state_dict(),
-            "optimizer": self.optimizer.state_dict(),
-        }
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self.done = state["step"]
-        self.network.load_state_dict(state["network"])
-        self.optimizer.load_state_dict(state["optimizer"])
+            stop, last = signalled(), trainer.done == train.steps
+            if trainer.done % train.checkpoint_every == 0 or last or stop:
+                folder.save_checkpoint(trainer.state())
+            if recent and (trainer.done % LOG_EVERY == 0 or last or stop):
+                means = {name: fmean(step[name] for step in recent) for name in recent[0]}
+                curves.add(means | {"train/skipped_steps": trainer.skipped}, trainer.done)
+                shown["loss"], recent = f"loss {means['loss/total']:.3f}", []
+            if stop:
+                raise Stopped(f"{folder.path}: saved at step {trainer.done}", stop)
+    if trainer.skipped:
+        say(f"note: {trainer.skipped} of {train.steps} steps had no label or no finite loss")

@@ -3,9 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from torch.utils.tensorboard import SummaryWriter
-
-from mink_openset import io
+from mink_openset import io, ranks
 from mink_openset.config import Config
 from mink_openset.data.split import Split
 from mink_openset.errors import InputError
@@ -15,15 +13,17 @@ from mink_openset.inference.network import Network
 from mink_openset.inference.store import StoredModel
 from mink_openset.progress import say
 from mink_openset.settings import flatten
+from mink_openset.training.curves import Curves
 from mink_openset.training.folder import RunFolder
-from mink_openset.training.loop import Trainer
+from mink_openset.training.loop import fit
 from mink_openset.training.sampler import Sampler, count_known
+from mink_openset.training.trainer import Trainer
 
 
 def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, Any]:
     """Returns the validation metrics. Nothing is written until all the data has been read."""
     config = folder.settle(config, resume)
-    if folder.finished:
+    if folder.finished():
         say(f"{folder.path} is already finished")
         return folder.load_metrics()
 
@@ -36,24 +36,29 @@ def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, 
     trainer = Trainer(network, sampler)
 
     with folder.claim(config, resume):
-        if folder.checkpoint.exists():
-            trainer.restore(folder.load_checkpoint())
+        if state := folder.load_checkpoint():
+            trainer.restore(state)
+        devices = f"{ranks.count()} × " * (ranks.count() > 1) + network.device.type
         say(
             f"Training {config.model.backbone} with {config.openset.method} on "
-            f"{len(trained_on)} scenes ({network.device}, {config.precision}), "
+            f"{len(trained_on)} scenes ({devices}, {config.precision}), "
             f"steps {trainer.done} to {config.train.steps}"
         )
-        with SummaryWriter(folder.path, purge_step=trainer.done + 1) as curves:
-            trainer.fit(folder, curves)
-            metrics = _finish(network, validation, folder)
-            for name, value in flatten(metrics, "val.").items():
-                if isinstance(value, float):
-                    curves.add_scalar(name.replace(".", "/"), value, trainer.done)
+        curves = Curves(folder.path, trainer.done + 1)
+        fit(trainer, folder, curves)
+        trainer.agree()
+        metrics = _finish(network, Evaluation(network, validation), validation, folder)
+        figures = flatten(metrics, "val.").items()
+        curves.add(
+            {k.replace(".", "/"): v for k, v in figures if isinstance(v, float)}, trainer.done
+        )
     return metrics
 
 
-def _finish(network: Network, validation: Split, folder: RunFolder) -> dict[str, Any]:
-    evaluation = Evaluation(network, validation)
+@ranks.once
+def _finish(
+    network: Network, evaluation: Evaluation, validation: Split, folder: RunFolder
+) -> dict[str, Any]:
     thresholds = evaluation.thresholds()
     StoredModel(network.config, network.state_dict(), thresholds).write(folder.model)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mink_openset import ranks
 from mink_openset.config import Config
 from mink_openset.data.scene import Scene
 from mink_openset.data.split import Split
@@ -12,9 +13,13 @@ from mink_openset.progress import say, track
 
 def count_known(split: Split, name: str) -> np.ndarray:
     """(scenes, classes) points. Reading every scene also finds a bad file before training."""
-    classes = len(split.card.known)
-    scenes = track(split, f"reading {name}")
-    counts = np.array([np.bincount(s.labels[s.labels >= 0], minlength=classes) for s in scenes])
+
+    def count(index: int) -> np.ndarray:
+        labels = split[index].labels
+        return np.bincount(labels[labels >= 0], minlength=len(split.card.known))
+
+    rows = ranks.share_out(count, range(len(split)))
+    counts = np.array(list(track(rows, f"reading {name}", total=len(split))))
     if not counts.any():
         raise InputError(f"data.splits.{name}: has no point of a known class; check the card")
     return counts
@@ -33,9 +38,10 @@ class Sampler:
         odds = (self.frequencies > 0) * self.frequencies ** (1 - config.train.balance_crops)
         self._class_odds = odds / odds.sum()
 
-    def draw(self, rng: np.random.Generator) -> Scene:
+    def draw(self, rng: np.random.Generator, points: int) -> Scene:
+        """A crop of at least one point, and at most that many."""
         label = rng.choice(len(self._class_odds), p=self._class_odds)
         counts = self._counts[:, label]
         scene = self.split[int(rng.choice(len(counts), p=counts / counts.sum()))]
         centre = rng.choice(np.flatnonzero(scene.labels == label))
-        return self._config.data.augment(crop(scene, centre, self._config.train.crop_points), rng)
+        return self._config.data.augment(crop(scene, centre, points), rng)

@@ -10,10 +10,10 @@ from mink_openset.errors import InputError
 from mink_openset.inference.store import StoredModel
 from mink_openset.models.backbone import Level
 from mink_openset.training.folder import RunFolder
-from mink_openset.training.loop import Trainer, learning_rate
 from mink_openset.training.losses import class_weights, segmentation_losses
 from mink_openset.training.run import train
 from mink_openset.training.sampler import Sampler
+from mink_openset.training.trainer import Trainer, learning_rate
 
 SHORT = {"train.steps": 6, "train.checkpoint_every": 2}
 
@@ -104,18 +104,16 @@ def test_the_engines_train_alike(recipe, tmp_path):
 
 @pytest.mark.parametrize(("keep", "points"), [(False, 1920), (True, 2070)])
 def test_unknown_points_are_removed_or_kept_without_a_label(recipe, rng, keep, points):
-    changes = {"data.keep_unknown": keep, "train.crop_points": 9999}
-    config = load_recipe(recipe, changes)
-    scene = Sampler(config).draw(rng)
+    scene = Sampler(load_recipe(recipe, {"data.keep_unknown": keep})).draw(rng, 9999)
     assert len(scene) == points
     assert UNKNOWN not in scene.labels
 
 
 @pytest.mark.parametrize(("balance", "posts"), [(0, 400 / 1900), (1, 0.5)])
 def test_balancing_centres_more_crops_on_rare_classes(recipe, rng, balance, posts):
-    config = load_recipe(recipe, {"train.balance_crops": balance, "train.crop_points": 1})
+    config = load_recipe(recipe, {"train.balance_crops": balance})
     sampler = Sampler(config)
-    assert np.mean([sampler.draw(rng).labels[0] for _ in range(600)]) == pytest.approx(
+    assert np.mean([sampler.draw(rng, 1).labels[0] for _ in range(600)]) == pytest.approx(
         posts, abs=0.06
     )
 

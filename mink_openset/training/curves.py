@@ -1,0 +1,31 @@
+"""TensorBoard's events. Its own writer works in a thread, where a full disk ends in a traceback."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from mink_openset import ranks
+from mink_openset.files import writing
+
+
+class Curves:
+    def __init__(self, folder: Path, first_step: int) -> None:
+        """TensorBoard drops what an earlier start recorded from `first_step` on."""
+        self._path = folder / f"events.out.tfevents.{time.time_ns()}"
+        restart = Event(step=first_step, session_log=SessionLog(status=SessionLog.START))
+        self._write(Event(file_version="brain.Event:2"), restart)
+
+    def add(self, figures: Mapping[str, float], step: int) -> None:
+        values = [Summary.Value(tag=name, simple_value=value) for name, value in figures.items()]
+        self._write(Event(step=step, summary=Summary(value=values)))
+
+    @ranks.once
+    def _write(self, *events: Event) -> None:
+        with writing(self._path), self._path.open("ab") as stream:
+            for event in events:
+                event.wall_time = time.time()
+                RecordWriter(stream).write(event.SerializeToString())

@@ -1,0 +1,136 @@
+"""One step of training, and the state that it changes."""
+
+import math
+import time
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from mink_openset import ranks
+from mink_openset.config import TrainSettings
+from mink_openset.data.batch import Batch
+from mink_openset.inference.network import Network
+from mink_openset.training.losses import class_weights, segmentation_losses
+from mink_openset.training.optimizer import Optimizer
+from mink_openset.training.sampler import Sampler
+
+MAX_GRADIENT_NORM = 5.0
+
+
+def learning_rate(step: int, train: TrainSettings) -> float:
+    """A linear warm-up, then half a cosine down to zero."""
+    warmup = math.ceil(train.warmup * train.steps)
+    if step < warmup:
+        return train.learning_rate * (step + 1) / warmup
+    return (
+        train.learning_rate * (1 + math.cos(math.pi * (step - warmup) / (train.steps - warmup))) / 2
+    )
+
+
+class Skipped(Exception):
+    """A step that changed nothing, on any rank. The message is the cause and the way out."""
+
+
+class Objective(nn.Module):
+    """From a batch to its losses. It is one module because DDP must see every parameter used."""
+
+    def __init__(self, network: Network, frequencies: np.ndarray) -> None:
+        super().__init__()
+        self.network, self._train = network, network.config.train
+        logits = network.classes + network.method.extra_logits
+        weights = class_weights(frequencies, self._train.balance_loss, logits)
+        self._weights = weights.to(network.device)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        output = self.network(batch)
+        labels = torch.from_numpy(batch.points.labels).to(self.network.device)
+        losses = segmentation_losses(output.logits, labels, self._weights, self._train.dice)
+        losses |= self.network.method.losses(output, batch)
+        return losses | {"total": torch.stack(list(losses.values())).sum()}
+
+
+class Trainer:
+    """A step's randomness comes from the seed, the step's number and the rank alone, so the weights
+    and the optimizer are all that a checkpoint needs."""
+
+    def __init__(self, network: Network, sampler: Sampler) -> None:
+        self.network, self.sampler, self.config = network, sampler, network.config
+        self.done = self.skipped = 0
+        self.optimizer = Optimizer(network, self.config.train.weight_decay)
+        self._parameters = list(network.parameters())
+        self._statistics = [buffer for buffer in network.buffers() if buffer.is_floating_point()]
+        objective = Objective(network, sampler.frequencies)
+        self._objective = DistributedDataParallel(objective) if ranks.count() > 1 else objective
+
+    def step(self) -> dict[str, float]:
+        """Trains on one batch, and returns the figures for TensorBoard."""
+        started, batch = time.perf_counter(), self.draw()
+        rate, statistics = learning_rate(self.done, self.config.train), torch.cat(self._statistics)
+        self.done += 1
+        if not self.network.training:
+            self.network.train()
+        losses = self._objective(batch)
+        losses["total"].backward()
+        norm = nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM, foreach=True)
+
+        own = torch.stack([*losses.values(), norm, torch.cat(self._statistics).sum()]).tolist()
+        counts = len(batch.points), np.count_nonzero(batch.points.labels >= 0)
+        totals = np.array(ranks.gather([*own, *counts])).sum(0)
+        *_, points, labelled = totals
+        if not labelled:
+            self._undo(statistics)
+            raise Skipped("no batch had a labelled point; raise train.crop_points")
+        if not np.isfinite(totals).all():
+            self._undo(statistics)
+            raise Skipped("training has diverged; lower train.learning_rate")
+
+        self.optimizer.step(rate)
+        return {
+            **{f"loss/{name}": totals[i] / ranks.count() for i, name in enumerate(losses)},
+            "train/learning_rate": rate,
+            "train/points_per_second": points / (time.perf_counter() - started),
+        }
+
+    def draw(self) -> Batch:
+        """This rank's share of the step's crops, narrowed until they fit `train.max_voxels`."""
+        network, train = self.network, self.config.train
+        points, share = train.crop_points, math.ceil(train.batch_size / ranks.count())
+        while True:
+            # Two streams, so that every method trains on the same crops.
+            rng = np.random.default_rng([self.config.seed, self.done, ranks.rank()])
+            crops, simulation = rng.spawn(2)
+            scenes = [self.sampler.draw(crops, points) for _ in range(share)]
+            batch = network.batch([network.method.simulate(scene, simulation) for scene in scenes])
+            room = train.max_voxels / batch.voxels.grid.size(0)
+            if room >= 1 or points == 1:
+                return batch
+            points = max(int(0.95 * room * max(map(len, scenes))), 1)
+
+    def _undo(self, statistics: Tensor) -> None:
+        self.skipped += 1
+        self.network.zero_grad()
+        before = statistics.split([len(buffer) for buffer in self._statistics])
+        for buffer, values in zip(self._statistics, before, strict=True):
+            buffer.copy_(values)
+
+    def agree(self) -> None:
+        """Gives every rank the first one's batch-norm statistics. The weights never differ."""
+        if ranks.count() > 1:
+            for buffer in self._statistics:
+                torch.distributed.broadcast(buffer, 0)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "step": self.done,
+            "skipped": self.skipped,
+            "network": self.network.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.done, self.skipped = state["step"], state["skipped"]
+        self.network.load_state_dict(state["network"])
+        self.optimizer.load_state_dict(state["optimizer"])
