@@ -47,7 +47,7 @@ def report_commands(options):
             step = (last.wall_time - first.wall_time) / (last.step - first.step)
             predict = partial(cli, "predict", run, "--set", setting, "--out")
             one, every = predict(run / "one", scan), predict(run / "all", data)
-            imports = python("-c", "import torch, numba")
+            imports = python("-c", "import os, torch, numba; os._exit(0)")
             times[name].append((step, (every - one) / (scans - 1), one, imports))
 
         heading("Engine", "`train`, ms a step", "`predict`, ms a scan", "its start-up, s")
@@ -64,12 +64,11 @@ def report_commands(options):
 def report_latency(run, scan, precisions):
     points = np.fromfile(scan, "<f4").reshape(-1, 4)
     heading(f"`model.predict` on {len(points):,} points", "median, ms", "99th percentile, ms")
-    for precision in precisions:
-        model = mink_openset.load(run, precision=precision)
-        job = partial(model.predict, points[:, :3], intensity=points[:, 3])
-        job()
-        times = [seconds(job) for _ in range(PREDICTIONS)]
-        row(precision, *(f"{1000 * t:.0f}" for t in np.percentile(times, [50, 99])))
+    models = [mink_openset.load(run, precision=precision) for precision in precisions]
+    jobs = [partial(model.predict, points[:, :3], intensity=points[:, 3]) for model in models]
+    _, *times = ([seconds(job) for job in jobs] for _ in range(PREDICTIONS + 1))
+    for precision, figures in zip(precisions, np.percentile(times, [50, 99], 0).T, strict=True):
+        row(precision, *(f"{1000 * t:.0f}" for t in figures))
 
 
 def report_pointcam(options):
