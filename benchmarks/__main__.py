@@ -10,9 +10,13 @@ for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 
 
 def main():
+    import torch
+
     from benchmarks import commands, engines
-    from benchmarks.inputs import INPUTS
+    from benchmarks.inputs import GENERATED, INPUTS
+    from mink_openset.models import BACKBONES
     from mink_openset.sparse.cpu.target import BF16_DOT
+    from mink_openset.sparse.select import DTYPES
 
     reports = {
         "speed": engines.report_speed,
@@ -22,17 +26,25 @@ def main():
         "pointcam": commands.report_pointcam,
     }
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder with semantickitti/ and airborne/")
-    for flag, choices in {
-        "--reports": reports,
-        "--inputs": INPUTS,
-        "--backbones": engines.BACKBONES,
-        "--precisions": ("fp32", "bf16") if BF16_DOT else ("fp32",),
-    }.items():
-        parser.add_argument(flag, nargs="+", choices=choices, default=list(choices))
+    parser.add_argument("data", type=Path, nargs="?", help="holds semantickitti/ and airborne/")
+    parser.add_argument("--device", type=torch.device, default="cpu")
+    parser.add_argument("--reports", nargs="+", choices=reports)
+    parser.add_argument("--inputs", nargs="+", choices=INPUTS)
+    parser.add_argument("--backbones", nargs="+", choices=BACKBONES, default=engines.BACKBONES)
+    parser.add_argument("--precisions", nargs="+", choices=DTYPES)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--tuning", action="store_true", help="use the inputs meant for tuning")
     options = parser.parse_args()
+
+    on_cpu = options.device.type == "cpu"
+    possible = list(reports) if options.data and on_cpu else ["speed"]
+    options.reports = options.reports or possible
+    options.inputs = options.inputs or (list(INPUTS) if options.data else GENERATED)
+    options.precisions = options.precisions or (["fp32"] if on_cpu and not BF16_DOT else [*DTYPES])
+    if not set(options.reports) <= set(possible):
+        parser.error("on a GPU, or with no data folder, the only report is speed")
+    if not (options.data or set(options.inputs) <= set(GENERATED)):
+        parser.error("the real scans need the data folder")
     for name in options.reports:
         reports[name](options)
 

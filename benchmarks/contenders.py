@@ -1,5 +1,7 @@
 """The engines, each behind the same two jobs. Both jobs start from points."""
 
+from importlib import import_module
+from importlib.util import find_spec
 from unittest.mock import patch
 
 import numpy as np
@@ -7,26 +9,38 @@ import torch
 from torch.nn import functional as F
 
 from mink_openset.data.batch import Batch
-from mink_openset.data.voxels import Voxels
+from mink_openset.data.voxels import HostVoxels, select_voxelizer
 from mink_openset.models import BACKBONES
 from mink_openset.sparse.native import NativeEngine
-from mink_openset.sparse.select import select_engine
+from mink_openset.sparse.plain import PlainEngine
+from mink_openset.sparse.select import resolve_engine, select_engine
 
 CHANNELS, CLASSES = 4, 20  # As on SemanticKITTI.
 CORES = torch.get_num_threads()
-PEERS = ("MinkowskiEngine", "spconv")
+CPU = torch.device("cpu")
+
+
+def peers(device):
+    """On a GPU, plain torch stands in for a peer that is not installed for it."""
+    if device == CPU:
+        return ["MinkowskiEngine", "spconv"]
+    found = ["MinkowskiEngine" if resolve_engine("auto", device) == "minkowski" else "plain torch"]
+    if find_spec("spconv") and not import_module("spconv.cppconstants").CPU_ONLY_BUILD:
+        return [*found, "spconv", "spconv fp16"]
+    return list(dict.fromkeys([*found, "plain torch"]))
 
 
 class Contender:
     """`name` is a peer's, or a precision of the native engine. All get the same weights."""
 
-    def __init__(self, name, backbone, given):
-        self.name, self.given = name, given
+    def __init__(self, name, backbone, given, device=CPU):
+        self.name, self.given, self.device = name, given, device
+        self.positions = given.points.xyz / np.float32(given.voxel_size)
         self.features = np.random.default_rng(0).random((len(given.points), CHANNELS), np.float32)
-        self.labels = torch.arange(len(given.points)) % CLASSES
+        self.labels = torch.arange(len(given.points), device=device) % CLASSES
         torch.manual_seed(0)
         self.network = ours = BACKBONES[backbone](CHANNELS, CLASSES)
-        self.thread_choices = [{"openmp": threads} for threads in sorted({1, CORES})]
+        self.engine, self.thread_choices = None, [{"openmp": CORES}]
         if name == "MinkowskiEngine":
             from benchmarks.minkowski_unet import MinkowskiUNet
 
@@ -34,25 +48,29 @@ class Contender:
             self.network.load_state_dict(ours.state_dict())
             mixes = {(CORES, CORES), (CORES, 1), (1, CORES)}
             self.thread_choices = [{"openmp": openmp, "blas": blas} for openmp, blas in mixes]
-        elif name == "spconv":
+        elif name.startswith("spconv"):
             from benchmarks.spconv_unet import SpconvUNet
 
             self.network = SpconvUNet(ours)
+            self.thread_choices = [{"openmp": threads} for threads in sorted({1, CORES})]
+        elif name == "plain torch":
+            self.engine, self.voxelizer = PlainEngine, HostVoxels
         else:
-            self.thread_choices = [{"openmp": CORES}]
-            self.engine = select_engine("native", torch.device("cpu"), name)
-        self.optimizer = torch.optim.SGD(self.network.parameters(), lr=1e-4)
+            self.engine = select_engine("native", device, name)
+            self.voxelizer = select_voxelizer("native", device)
+        self.optimizer = torch.optim.SGD(self.network.to(device).parameters(), lr=1e-4)
 
     def logits(self, per_point=True):
-        xyz, sizes, voxel_size = self.given.points.xyz, self.given.sizes, self.given.voxel_size
-        if self.name in PEERS:
+        sizes = self.given.sizes
+        if self.engine is None:
             clouds = np.repeat(np.arange(len(sizes), dtype=np.float32), sizes)
-            coordinates = np.column_stack([clouds, xyz / np.float32(voxel_size)])
-            return self.network(
-                torch.from_numpy(coordinates), torch.from_numpy(self.features), per_point
-            )
-        voxels = Voxels(xyz, sizes, voxel_size)
-        batch = Batch(self.given.points, voxels, voxels.grid.mean(self.features))
+            arrays = np.column_stack([clouds, self.positions]), self.features
+            with torch.autocast(self.device.type, enabled=self.name.endswith("fp16")):
+                return self.network(
+                    *(torch.from_numpy(a).to(self.device) for a in arrays), per_point
+                )
+        voxels = self.voxelizer(self.positions, sizes)
+        batch = Batch(self.given.points, voxels, voxels.mean(self.features))
         logits = self.network(batch, self.engine).logits
         return logits.to_points(logits.features) if per_point else logits.features
 
@@ -62,9 +80,9 @@ class Contender:
             NativeEngine, "apply", autospec=True, side_effect=NativeEngine.apply
         ) as apply:
             self.inference()
-        total = 0
-        for engine, layer, *_ in (call.args for call in apply.call_args_list):
-            total += 2 * np.diff(layer.pairs(engine.maps).spans).sum() * layer.kernel[0].numel()
+        total, maps = 0, HostVoxels(self.positions, self.given.sizes).maps
+        for _, layer, *_ in (call.args for call in apply.call_args_list):
+            total += 2 * np.diff(layer.pairs(maps).spans).sum() * layer.kernel[0].numel()
         return total / 1e9
 
     @torch.no_grad()

@@ -10,7 +10,7 @@ from statistics import geometric_mean
 import torch
 from threadpoolctl import threadpool_limits
 
-from benchmarks.contenders import PEERS, Contender
+from benchmarks.contenders import Contender, peers
 from benchmarks.hardware import peak_gflops
 from benchmarks.inputs import INPUTS, repeated
 from benchmarks.memory import peak_megabytes
@@ -18,12 +18,17 @@ from benchmarks.tables import heading, row
 
 BACKBONES = ("minkunet_small", "minkunet14a", "minkunet34c")
 WORKS = ("inference", "training")
-TOLERANCE = {"bf16": 0.03}  # Of the logits' spread; the others get a thousandth.
+TOLERANCE = {
+    "bf16": 0.03,
+    "spconv fp16": 0.03,
+}  # Of the logits' spread; the others get a thousandth.
 
 
 def seconds(job):
     start = time.perf_counter()
     job()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
     return time.perf_counter() - start
 
 
@@ -54,21 +59,21 @@ def race(contenders, work, rounds):
 
 
 def report_speed(options):
-    precisions, cells = options.precisions, defaultdict(list)
-    peaks = {precision: peak_gflops(precision) for precision in precisions}
+    precisions, device, cells = options.precisions, options.device, defaultdict(list)
+    peaks = {precision: peak_gflops(precision, device) for precision in precisions}
     print("Peak GFLOP/s:", ", ".join(f"{peak:.0f} in {name}" for name, peak in peaks.items()))
-    against = list(product(precisions, PEERS))
+    names, against = [*peers(device), *precisions], list(product(precisions, peers(device)))
     heading(
         "Input",
         "Network",
         "Work",
-        *(f"{name}, s" for name in (*PEERS, *precisions)),
+        *(f"{name}, s" for name in names),
         *(f"{ours} against {peer}" for ours, peer in against),
         *(f"{precision} GFLOP/s (of peak)" for precision in precisions),
     )
     for name, backbone in product(options.inputs, options.backbones):
         given = INPUTS[name](options.data, options.tuning)
-        contenders = [Contender(name, backbone, given) for name in (*PEERS, *precisions)]
+        contenders = [Contender(engine, backbone, given, device) for engine in names]
         check_agreement(contenders)
         forward = contenders[-1].gigaflop()
         for work, gigaflop in zip(WORKS, (forward, 3 * forward), strict=True):
@@ -85,15 +90,16 @@ def report_speed(options):
                 *(f"{rate:.0f} ({rate / peaks[p]:.0%})" for p, rate in rates.items()),
             )
     heading("Native", "against", "geometric mean", "least")
-    for names, ratios in cells.items():
-        row(*names, f"{geometric_mean(ratios):.1f}×", f"{min(ratios):.1f}×")
+    for pair, ratios in cells.items():
+        row(*pair, f"{geometric_mean(ratios):.1f}×", f"{min(ratios):.1f}×")
 
 
 def report_memory(options):
     heading("Input", "Network", "MinkowskiEngine, MB", *(f"{p}, MB" for p in options.precisions))
     for name, backbone in product(options.inputs, options.backbones):
         given = INPUTS[name](options.data, options.tuning)
-        peer, *ours = (peak_megabytes(n, backbone, given) for n in (PEERS[0], *options.precisions))
+        engines = "MinkowskiEngine", *options.precisions
+        peer, *ours = (peak_megabytes(engine, backbone, given) for engine in engines)
         row(name, backbone, f"{peer:.0f}", *(f"{size:.0f} ({size / peer:.0%})" for size in ours))
 
 

@@ -1,8 +1,10 @@
-"""The cores' peak: the microkernel's multiply-add on registers alone, with nothing to load."""
+"""The hardware's peak. On a CPU it is the microkernel's multiply-add on registers alone, with
+nothing to load. On a GPU it is a large dense product in torch."""
 
 import time
 
 import numpy as np
+import torch
 from numba import njit, prange, types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -11,6 +13,7 @@ from mink_openset.sparse.cpu.microkernel import multiply_add
 from mink_openset.sparse.cpu.runtime import thread_count
 from mink_openset.sparse.cpu.target import LANES, ROWS, VECTORS
 from mink_openset.sparse.cpu.vectors import INDEX, Emitter
+from mink_openset.sparse.select import DTYPES
 
 CHAINS, STEPS = ROWS * VECTORS, 3_000_000
 
@@ -38,7 +41,13 @@ def _spin_all(operands, sums):
         _spin(operands, sums[thread])
 
 
-def peak_gflops(precision):
+def peak_gflops(precision, device):
+    if device.type == "cuda":
+        from triton.testing import do_bench
+
+        a = torch.randn(8192, 8192, dtype=DTYPES[precision], device=device)
+        return 2 * len(a) ** 3 / do_bench(lambda: a @ a, return_mode="min") / 1e6
+
     threads, per_word = thread_count(), {"fp32": 1, "bf16": 2}[precision]
     operands = np.ones(1, np.float32).view(np.float32 if per_word == 1 else np.uint32)
     seconds = []

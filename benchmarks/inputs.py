@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import laspy
 import numpy as np
 
 from mink_openset import io
@@ -29,6 +28,8 @@ def sweep(data, tuning):
 
 
 def _tile(data, tuning):
+    import laspy
+
     name = "train/town_77050_627755" if tuning else "val/town_77060_627755"
     return PointCloud.from_arrays(laspy.read(data / f"airborne/{name}.laz").xyz)
 
@@ -47,6 +48,7 @@ INPUTS = {
     "aerial 30 cm": lambda data, tuning: Input.of([_tile(data, tuning)], 0.3),
     "16 × 2,000 points": lambda _, tuning: Input.of(_patches(tuning), 0.02),
 }
+GENERATED = ["room 2 cm", "16 × 2,000 points"]
 
 
 def repeated(given, times):

@@ -8,8 +8,8 @@ from torch import nn
 from mink_openset.models.layers import Convolution
 from mink_openset.models.minkunet import DOWN, UP
 
-# Its backward pass asks for a CUDA stream even on a CPU.
-spconv.ops.get_current_stream = lambda: 0
+if not torch.cuda.is_available():
+    spconv.ops.get_current_stream = lambda: 0  # Its backward pass asks for one all the same.
 
 
 class Layer(nn.Module):
@@ -68,16 +68,20 @@ class SpconvUNet(nn.Module):
 
     def forward(self, coordinates, features, per_point=True):
         """Logits for each point or voxel, from (cloud, x, y, z) in voxels and the features."""
-        # Its own CPU voxelizer needs a dense grid, so its users sort keys with NumPy.
-        cells = np.floor(coordinates.numpy().T[[0, 3, 2, 1]]).astype(np.int32)
-        cells -= cells.min(1, keepdims=True) // 16 * 16
-        shape = [int(cells[0].max()) + 1, *(cells[1:].max(1) // 16 * 16 + 16).tolist()]
-        _, first, rows, counts = np.unique(np.ravel_multi_index(cells, shape), True, True, True)
-        rows, counts = torch.from_numpy(rows), torch.from_numpy(counts)[:, None]
-        means = features.new_zeros(len(first), features.shape[1]).index_add_(0, rows, features)
-        voxels = torch.from_numpy(cells.T[first].copy())
+        # Its own voxelizers need a dense grid, so its users sort keys: on a CPU, with NumPy.
+        cells = coordinates.T[[0, 3, 2, 1]].floor().int()
+        cells -= cells.amin(1, keepdim=True) // 16 * 16
+        clouds, *extent = cells.amax(1).tolist()
+        shape = [side // 16 * 16 + 16 for side in extent]
+        keys = ((cells[0].long() * shape[0] + cells[1]) * shape[1] + cells[2]) * shape[2] + cells[3]
+        unique = torch.unique if keys.is_cuda else np.unique
+        _, rows, counts = map(
+            torch.as_tensor, unique(keys, return_inverse=True, return_counts=True)
+        )
+        sums = features.new_zeros(len(counts), features.shape[1]).index_add_(0, rows, features)
+        voxels = cells.new_empty(len(counts), 4).index_copy_(0, rows, cells.T)
 
-        x = self.stem(spconv.SparseConvTensor(means / counts, voxels, shape[1:], shape[0]))
+        x = self.stem(spconv.SparseConvTensor(sums / counts[:, None], voxels, shape, clouds + 1))
         skips = []
         for i, (stride, stage) in enumerate(zip(self.strides, self.stages, strict=True)):
             if i < 4:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from mink_openset.data.features import FEATURES
 from mink_openset.data.scene import Scene
-from mink_openset.data.voxels import Voxels
+from mink_openset.data.voxels import HostVoxels, Voxelizer, Voxels
 
 
 @dataclass(frozen=True)
@@ -22,11 +24,17 @@ class Batch:
 
     points: Scene
     voxels: Voxels
-    features: np.ndarray
+    features: Tensor
 
     @classmethod
-    def of(cls, scenes: Sequence[Scene], features: Sequence[str], voxel_size: float) -> "Batch":
+    def of(
+        cls,
+        scenes: Sequence[Scene],
+        features: Sequence[str],
+        voxel_size: float,
+        voxelizer: Voxelizer = HostVoxels,
+    ) -> "Batch":
         points = Scene.join(scenes)
-        voxels = Voxels(points.xyz, [len(scene) for scene in scenes], voxel_size)
-        channels = [FEATURES[name].compute(points, voxels) for name in features]
-        return cls(points, voxels, np.concatenate(channels, 1, dtype=np.float32))
+        voxels = voxelizer(points.xyz / np.float32(voxel_size), [len(scene) for scene in scenes])
+        channels = [FEATURES[name].compute(points, voxels).float() for name in features]
+        return cls(points, voxels, torch.cat(channels, 1))

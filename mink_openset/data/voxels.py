@@ -1,50 +1,120 @@
 """A batch's voxels, and the geometry of the points in and around each."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
+import torch
 from numba import prange
+from torch import Tensor
 
 from mink_openset.jit import parallel, serial
-from mink_openset.sparse.grid import Grid, sum_rows
-from mink_openset.sparse.maps import KernelMaps
+from mink_openset.sparse import select
+from mink_openset.sparse.cpu.maps import KernelMaps
+from mink_openset.sparse.grid import Grid, Octree
+from mink_openset.sparse.maps import Maps
 
 DEPTH = 4
 
 
-class Voxels:
+class Voxels(ABC):
     """Lengths here are in finest voxels."""
 
-    def __init__(self, xyz: np.ndarray, sizes: Sequence[int], voxel_size: float) -> None:
-        self.positions = xyz / np.float32(voxel_size)
-        self.grid = Grid(self.positions, sizes, DEPTH)
-        self.maps = KernelMaps(self.grid)
+    grid: Octree[Any]
+    maps: Maps[Any]
+    device: torch.device
+
+    def tensor(self, values: np.ndarray | Tensor) -> Tensor:
+        return torch.as_tensor(values).to(self.device, non_blocking=True)
+
+    def mean(self, values: np.ndarray) -> Tensor:
+        """Averages (N, C) values of the points over each finest voxel."""
+        rows = self.tensor(self.grid.point_rows[0])
+        sums, counts = (
+            self._sum_rows(v, rows, self.grid.size(0))
+            for v in (self.tensor(values), torch.ones(len(rows), 1, device=self.device))
+        )
+        return (sums / counts).float()
 
     @cached_property
-    def centroids(self) -> np.ndarray:
+    def centroids(self) -> Tensor:
         """(finest voxels, 3)."""
         return self._moments[:, 1:4] / self._moments[:, :1]
 
-    def rows(self, level: int) -> np.ndarray:
+    def rows(self, level: int) -> Tensor:
         """The voxel of `level` that holds each finest voxel."""
-        rows = np.arange(self.grid.size(0))
+        rows = torch.arange(self.grid.size(0), device=self.device)
         for grouping in self.grid.levels[1 : level + 1]:
-            rows = grouping.parent[rows]
+            rows = self.tensor(grouping.parent).index_select(0, rows)
         return rows
 
-    def neighbourhoods(self, level: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def neighbourhoods(self, level: int) -> tuple[Tensor, Tensor, Tensor]:
         """The count, the mean z and the covariance (xx, yy, zz, xy, xz, yz) of the points in the
         3×3×3 voxels around each voxel of `level`."""
-        own, pairs = self._moments, self.maps.get(level, 3)
+        own = self._moments
         if level:
-            own = sum_rows(own, self.rows(level), pairs.rows)
-        found = _neighbourhoods(own, pairs.source, pairs.target, pairs.spans, pairs.target_tiles)
+            own = self._sum_rows(own, self.rows(level), self.grid.size(level))
+        found = self._neighbourhoods(own, level)
         return found[0], found[1], found[2:]
 
     @cached_property
-    def _moments(self) -> np.ndarray:
-        return _moments(self.positions, self.grid.point_rows[0], self.grid.size(0))
+    def _moments(self) -> Tensor:
+        return self._measure()
+
+    @abstractmethod
+    def _measure(self) -> Tensor:
+        """(finest voxels, 10) float64 sums of 1, x, y, z, xx, yy, zz, xy, xz and yz."""
+
+    @abstractmethod
+    def _neighbourhoods(self, moments: Tensor, level: int) -> Tensor:
+        """(8, voxels) float32."""
+
+    @abstractmethod
+    def _sum_rows(self, values: Tensor, rows: Tensor, count: int) -> Tensor:
+        """(count, C) the float64 sum of the values that `rows` sends to each row."""
+
+
+Voxelizer = Callable[[np.ndarray, Sequence[int]], Voxels]
+"""Takes (N, 3) positions, in finest voxels, and the number of points in each cloud."""
+
+
+class HostVoxels(Voxels):
+    device = torch.device("cpu")
+
+    def __init__(self, positions: np.ndarray, sizes: Sequence[int]) -> None:
+        self._positions, self.grid = positions, Grid(positions, sizes, DEPTH)
+        self.maps = KernelMaps(self.grid)
+
+    def _measure(self) -> Tensor:
+        return self.tensor(_moments(self._positions, self.grid.point_rows[0], self.grid.size(0)))
+
+    def _neighbourhoods(self, moments: Tensor, level: int) -> Tensor:
+        own, pairs = moments.numpy(), self.maps.get(level, 3)
+        found = _neighbourhoods(own, pairs.source, pairs.target, pairs.spans, pairs.target_tiles)
+        return self.tensor(found)
+
+    def _sum_rows(self, values: Tensor, rows: Tensor, count: int) -> Tensor:
+        return self.tensor(_sum_rows(values.numpy(), rows.numpy(), count))
+
+
+def select_voxelizer(engine: str, device: torch.device) -> Voxelizer:
+    """The one whose maps that engine takes."""
+    if select.resolve_engine(engine, device) != "triton":
+        return HostVoxels
+    from mink_openset.data.device_voxels import DeviceVoxels
+
+    return partial(DeviceVoxels, device=device)
+
+
+@serial
+def _sum_rows(values: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    sums = np.zeros((count, values.shape[1]))
+    for i, row in enumerate(rows):
+        for channel in range(values.shape[1]):
+            sums[row, channel] += values[i, channel]
+    return sums
 
 
 @serial

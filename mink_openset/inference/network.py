@@ -12,6 +12,7 @@ from mink_openset.config import Config
 from mink_openset.data.batch import Batch
 from mink_openset.data.features import input_width
 from mink_openset.data.scene import Scene
+from mink_openset.data.voxels import select_voxelizer
 from mink_openset.errors import InputError
 from mink_openset.models import BACKBONES
 from mink_openset.models.backbone import Output
@@ -38,6 +39,7 @@ class Network(nn.Module):
         self.device = select_device(config.device)
         self.precision = select_precision(config.precision, config.engine, self.device)
         self.engine = select_engine(config.engine, self.device, self.precision)
+        self.voxelizer = select_voxelizer(config.engine, self.device)
         self.classes = len(config.data.task.known)
 
         method = METHODS[config.openset.method]
@@ -50,7 +52,8 @@ class Network(nn.Module):
         self.to(self.device)
 
     def batch(self, scenes: Sequence[Scene]) -> Batch:
-        return Batch.of(scenes, self.config.data.features, self.config.data.voxel_size)
+        data = self.config.data
+        return Batch.of(scenes, data.features, data.voxel_size, self.voxelizer)
 
     def forward(self, batch: Batch) -> Output:
         return self.backbone(batch, self.engine)

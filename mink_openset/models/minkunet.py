@@ -1,7 +1,5 @@
 """MinkUNet (Choy et al., 4D Spatio-Temporal ConvNets, CVPR 2019), over any engine."""
 
-import torch
-
 from mink_openset.data.batch import Batch
 from mink_openset.data.voxels import DEPTH
 from mink_openset.models.backbone import Backbone, Level, Output
@@ -48,7 +46,7 @@ class MinkUNet(Backbone):
         device = self.final.kernel.device
         run = engine(batch.voxels.maps, device)
 
-        x = run.enter(torch.from_numpy(batch.features).to(device))
+        x = run.enter(batch.features.to(device))
         encoder = [run.apply(self.conv0p1s1.on(0, self.bn0), x)]
         for level, names in enumerate(DOWN):
             convolution, norm, stage = (getattr(self, name) for name in names)

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mink_openset.sparse.maps import KernelMap, KernelMaps
+from mink_openset.sparse.maps import M, Maps
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Layer:
     bias: Tensor | None = None
     relu: bool = False
 
-    def pairs(self, maps: KernelMaps) -> KernelMap:
+    def pairs(self, maps: Maps[M]) -> M:
         pairs = maps.get(self.level - self.up, self.size)
         return pairs.transposed if self.up else pairs
 
@@ -47,7 +48,7 @@ class Engine(ABC):
     Features are (voxels, channels) tensors. Between `enter` and `leave`, only `apply` may use them.
     """
 
-    def __init__(self, maps: KernelMaps, device: torch.device) -> None:
+    def __init__(self, maps: Maps[Any], device: torch.device) -> None:
         self.maps, self.grid = maps, maps.grid
         self.device = device
 
@@ -67,10 +68,10 @@ class Engine(ABC):
 
     def point_rows(self, level: int) -> Tensor:
         """The row of each point in the features of a level."""
-        return torch.from_numpy(self.grid.point_rows[level]).to(self.device)
+        return torch.as_tensor(self.grid.point_rows[level], device=self.device)
 
 
-EngineFactory = Callable[[KernelMaps, torch.device], Engine]
+EngineFactory = Callable[[Maps[Any], torch.device], Engine]
 
 
 class UnfusedEngine(Engine):

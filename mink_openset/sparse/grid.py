@@ -2,10 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import numpy as np
+from numba.extending import register_jitable
+from torch import Tensor, as_tensor
 
 from mink_openset.jit import serial
+
+A = TypeVar("A", np.ndarray, Tensor)
 
 BITS = 21  # per axis, in a 63-bit Morton key
 
@@ -21,28 +26,44 @@ _MASKS = (
 
 
 @dataclass(frozen=True)
-class Grouping:
+class Grouping(Generic[A]):
     """How sorted items (points, or finer voxels) fall into the voxels of one level.
 
     Attributes:
         parent: (items,) the voxel of each item.
-        starts: (voxels + 1,) voxel v holds the items starts[v]:starts[v + 1].
         keys: (voxels,) Morton keys; the low three bits are a voxel's octant in its own parent.
         cloud: (voxels,) the cloud of each voxel.
     """
 
-    parent: np.ndarray
-    starts: np.ndarray
-    keys: np.ndarray
-    cloud: np.ndarray
+    parent: A
+    keys: A
+    cloud: A
 
 
-class Grid:
+class Octree(Generic[A]):
     """Voxels in Morton order, cloud after cloud. Level l has cells 2^l wide.
 
     That order keeps neighbours close in memory and siblings adjacent, so one sort gives all
-    levels. They go on past `depth` until each cloud is a single voxel.
+    levels. They go on past the depth asked for, until each cloud is a single voxel.
+
+    Attributes:
+        point_rows: the voxel-to-point maps: point i lies in voxel point_rows[l][i] of level l.
     """
+
+    levels: list[Grouping[A]]
+    point_rows: list[A]
+
+    def size(self, level: int) -> int:
+        return len(self.levels[level].keys)
+
+    def coordinates(self, level: int) -> np.ndarray:
+        """(voxels, 4) the cloud and the cell of each voxel, from its cloud's corner."""
+        voxels = self.levels[level]
+        return _coordinates(*(as_tensor(v).numpy(force=True) for v in (voxels.keys, voxels.cloud)))
+
+
+class Grid(Octree[np.ndarray]):
+    """The octree on a CPU."""
 
     def __init__(self, positions: np.ndarray, sizes: Sequence[int], depth: int) -> None:
         """`positions` is (N, 3), in finest voxels; `sizes` counts the points of each cloud."""
@@ -51,11 +72,11 @@ class Grid:
         for end, size in zip(np.cumsum(sizes), sizes, strict=True):
             if size:
                 span = slice(end - size, end)
-                unsorted = morton(positions[span], _corner(positions[span], 2**depth))
+                unsorted = morton(positions[span], frame(positions[span], 2**depth)[0])
                 within = np.argsort(unsorted)
                 keys[span], order[span] = unsorted[within], within + span.start
 
-        self.levels: list[Grouping] = []
+        self.levels = []
         cloud = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
         clouds = np.count_nonzero(sizes)
         while len(self.levels) < depth + 2 or len(cloud) > clouds:
@@ -65,30 +86,20 @@ class Grid:
         rows = np.empty(len(positions), np.int64)
         rows[order] = self.levels[0].parent
         self.point_rows = [rows]
-        """The voxel-to-point maps: point i lies in voxel point_rows[l][i] of level l."""
         for level in self.levels[1 : depth + 1]:
             self.point_rows.append(level.parent[self.point_rows[-1]])
 
-    def size(self, level: int) -> int:
-        return len(self.levels[level].keys)
 
-    def coordinates(self, level: int) -> np.ndarray:
-        """(voxels, 4) the cloud and the cell of each voxel, from its cloud's corner."""
-        return _coordinates(self.levels[level].keys, self.levels[level].cloud)
+def frame(positions: np.ndarray, stride: int) -> tuple[np.ndarray, int]:
+    """A corner below all the positions, and the bits that a cell's distance from it takes.
 
-    def mean(self, values: np.ndarray) -> np.ndarray:
-        """Averages (N, C) values of the points over each finest voxel."""
-        sums = sum_rows(values, self.point_rows[0], self.size(0))
-        return (sums / np.diff(self.levels[0].starts)[:, None]).astype(values.dtype)
-
-
-def _corner(positions: np.ndarray, stride: int) -> np.ndarray:
-    """A multiple of `stride` below all the positions: moving by it keeps the coarse voxels."""
+    It is a multiple of `stride`, so moving by it keeps the coarse voxels.
+    """
     low, high = bounds(positions)
     corner = low // stride * stride
-    if (high - corner).max() >= 2**BITS:
+    if (bits := int((high - corner).max()).bit_length()) > BITS:
         raise ValueError(f"a cloud may span at most {2**BITS:,} voxels")
-    return corner
+    return corner, bits
 
 
 @serial
@@ -102,14 +113,12 @@ def bounds(points: np.ndarray) -> np.ndarray:
     return np.array(((x0, y0, z0), (x1, y1, z1)), np.float64)
 
 
-@serial
-def sum_rows(values: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
-    """(count, C) the sum of the values that `rows` sends to each row."""
-    sums = np.zeros((count, values.shape[1]))
-    for i, row in enumerate(rows):
-        for channel in range(values.shape[1]):
-            sums[row, channel] += values[i, channel]
-    return sums
+@register_jitable
+def spread(bits: Any) -> Any:
+    """Moves the bits of integers three apart."""
+    for step in range(5):
+        bits = (bits | bits << (32 >> step)) & _MASKS[step + 1]
+    return bits
 
 
 @serial
@@ -118,10 +127,7 @@ def morton(positions: np.ndarray, corner: np.ndarray) -> np.ndarray:
     keys = np.zeros(len(positions), np.int64)
     for i in range(len(positions)):
         for axis in range(3):
-            bits = np.int64(np.floor(positions[i, axis]) - corner[axis])
-            for step in range(5):
-                bits = (bits | bits << (32 >> step)) & _MASKS[step + 1]
-            keys[i] |= bits << axis
+            keys[i] |= spread(np.int64(np.floor(positions[i, axis]) - corner[axis])) << axis
     return keys
 
 
@@ -141,11 +147,8 @@ def _coordinates(keys: np.ndarray, cloud: np.ndarray) -> np.ndarray:
 @serial
 def _group(keys: np.ndarray, cloud: np.ndarray) -> tuple[np.ndarray, ...]:
     parent = np.empty(len(keys), np.int64)
-    starts = np.zeros(len(keys) + 1, np.int64)
-    voxel = -1
+    lasts, voxel = np.empty(len(keys), np.int64), -1
     for i in range(len(keys)):
         voxel += (i == 0) | (keys[i] != keys[i - 1]) | (cloud[i] != cloud[i - 1])
-        parent[i] = voxel
-        starts[voxel + 1] = i + 1
-    firsts = starts[: voxel + 1]
-    return parent, starts[: voxel + 2], keys[firsts], cloud[firsts]
+        parent[i], lasts[voxel] = voxel, i
+    return parent, keys[lasts[: voxel + 1]], cloud[lasts[: voxel + 1]]

@@ -1,5 +1,7 @@
 """The engine that runs on MinkowskiEngine 0.5.4, with its own strides and kernel maps."""
 
+from typing import Any
+
 import MinkowskiEngine as ME
 import numpy as np
 import torch
@@ -8,11 +10,11 @@ from torch import Tensor
 
 from mink_openset.sparse.engine import Layer, UnfusedEngine
 from mink_openset.sparse.grid import morton
-from mink_openset.sparse.maps import KernelMaps
+from mink_openset.sparse.maps import Maps
 
 
 class MinkowskiEngine(UnfusedEngine):
-    def __init__(self, maps: KernelMaps, device: torch.device) -> None:
+    def __init__(self, maps: Maps[Any], device: torch.device) -> None:
         super().__init__(maps, device)
         if self.grid.size(0) == 0:
             raise ValueError("MinkowskiEngine would crash the process on an empty batch")

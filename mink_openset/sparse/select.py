@@ -25,32 +25,60 @@ def select_device(name: str) -> torch.device:
     return probe.device
 
 
-def select_precision(name: str, engine: str, device: torch.device) -> str:
-    """`auto` is the faster one on the hardware at hand."""
-    possible = device.type == "cpu" and engine != "minkowski"
-    if name == "auto":
-        return "bf16" if possible and BF16_IS_FASTER else "fp32"
-    if name == "bf16" and not possible:
+def resolve_engine(name: str, device: torch.device) -> str:
+    """What runs for that setting: `numba`, `triton`, `minkowski` or `plain`."""
+    if name == "auto" and device.type == "cuda":
+        # The Triton kernels are to be the default once their tests have passed on a real GPU.
+        return "minkowski" if _has_minkowski(device) else "plain"
+    if name != "minkowski":
+        return "numba" if device.type == "cpu" else "triton" if _has_triton(device) else "plain"
+    if not _has_minkowski(device):
         raise InputError(
-            "precision: bf16 needs the native engine on a CPU; "
-            "set engine=native and device=cpu, or precision=fp32"
+            f"engine: MinkowskiEngine is not installed for the {device.type} device; "
+            f"run tools/install_minkowski.sh{' --cuda' * (device.type == 'cuda')}, "
+            "or set engine=native"
+        )
+    return name
+
+
+def _has_minkowski(device: torch.device) -> bool:
+    if not find_spec("MinkowskiEngine"):
+        return False
+    from mink_openset.sparse.minkowski import ME
+
+    return device.type == "cpu" or (device.type == "cuda" and ME.is_cuda_available())
+
+
+def _has_triton(device: torch.device) -> bool:
+    """It supports NVIDIA's GPUs from Ampere on."""
+    if not (device.type == "cuda" and torch.version.cuda and find_spec("triton")):
+        return False
+    return torch.cuda.get_device_capability(device) >= (8, 0)
+
+
+def select_precision(name: str, engine: str, device: torch.device) -> str:
+    """`auto` is bf16 where that is known to be faster and as accurate."""
+    runs = resolve_engine(engine, device)
+    if name == "auto":
+        return "bf16" if runs == "numba" and BF16_IS_FASTER else "fp32"
+    if name == "bf16" and runs not in ("numba", "triton"):
+        raise InputError(
+            "precision: bf16 needs engine=native, on a CPU or on an Ampere or later GPU; "
+            "set that, or precision=fp32"
         )
     return name
 
 
 def select_engine(name: str, device: torch.device, precision: str) -> EngineFactory:
-    """`auto` is native, except on a GPU that MinkowskiEngine has been built for."""
-    native = partial(NativeEngine, dtype=DTYPES[precision]) if device.type == "cpu" else PlainEngine
-    if name == "native" or (name == "auto" and device.type != "cuda"):
-        return native
-    if find_spec("MinkowskiEngine"):
-        from mink_openset.sparse.minkowski import ME, MinkowskiEngine
+    match resolve_engine(name, device):
+        case "numba":
+            return partial(NativeEngine, dtype=DTYPES[precision])
+        case "triton":
+            from mink_openset.sparse.gpu.engine import TritonEngine
 
-        if device.type == "cpu" or (device.type == "cuda" and ME.is_cuda_available()):
+            return partial(TritonEngine, dtype=DTYPES[precision])
+        case "minkowski":
+            from mink_openset.sparse.minkowski import MinkowskiEngine
+
             return MinkowskiEngine
-    if name == "auto":
-        return native
-    raise InputError(
-        f"engine: MinkowskiEngine is not installed for the {device.type} device; "
-        "run tools/install_minkowski.sh, or set engine=native"
-    )
+    return PlainEngine

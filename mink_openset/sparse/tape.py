@@ -5,17 +5,25 @@ features that are cheap to compute are dropped, and computed again when their gr
 """
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from mink_openset.sparse.cpu.convolution import convolve
-from mink_openset.sparse.cpu.correlation import correlate
-from mink_openset.sparse.cpu.memory import empty
-from mink_openset.sparse.cpu.normalization import differentiate, finish, tabulate
 from mink_openset.sparse.engine import Layer
-from mink_openset.sparse.maps import KernelMap
+from mink_openset.sparse.maps import Map
+
+
+class Kernels(NamedTuple):
+    """All that a device brings to the tape. Those in `cpu` say what each one does."""
+
+    empty: Callable[..., Tensor]
+    convolve: Callable[..., Any]
+    correlate: Callable[..., Tensor]
+    tabulate: Callable[..., Any]
+    finish: Callable[..., None]
+    differentiate: Callable[..., list[Tensor]]
 
 
 class Node(ABC):
@@ -26,6 +34,7 @@ class Node(ABC):
         kept: the features, unless they would have to be computed again.
     """
 
+    kernels: Kernels
     dtype: torch.dtype
     leaves: list[Tensor]
     needs_grad = False
@@ -44,15 +53,16 @@ class Node(ABC):
         if self.grad is not None:
             self.grad += grad
         else:
-            self.grad = grad if owned else empty(len(grad), grad.shape[1], self.dtype).copy_(grad)
+            self.grad = grad if owned else self.kernels.empty(*grad.shape, self.dtype).copy_(grad)
 
 
 class Source(Node):
     kept: Tensor
 
-    def __init__(self, features: Tensor, dtype: torch.dtype) -> None:
-        self.dtype, self.leaves, self.needs_grad = dtype, [features], features.requires_grad
-        self.kept = features.detach().to(dtype)
+    def __init__(self, features: Tensor, kernels: Kernels, dtype: torch.dtype) -> None:
+        self.kernels, self.dtype = kernels, dtype
+        self.leaves, self.needs_grad = [features], features.requires_grad
+        self.kept = features.detach().to(dtype).contiguous()
 
     def value(self) -> Tensor:
         return self.kept
@@ -64,8 +74,8 @@ class Source(Node):
 class Step(Node):
     """One layer on one batch."""
 
-    def __init__(self, layer: Layer, pairs: KernelMap, dtype: torch.dtype) -> None:
-        self.layer, self.pairs, self.dtype = layer, pairs, dtype
+    def __init__(self, layer: Layer, pairs: Map, kernels: Kernels, dtype: torch.dtype) -> None:
+        self.layer, self.pairs, self.kernels, self.dtype = layer, pairs, kernels, dtype
         self._width, self._batch = layer.kernel.shape[2], layer.uses_batch_statistics(pairs.rows)
         self._sums: Tensor | None = None
         self._residual: Node | None = None
@@ -81,22 +91,23 @@ class Step(Node):
 
     @property
     def cheap(self) -> bool:
-        """Whether each row meets the kernel only once."""
-        return self.layer.size <= 2
+        """Whether each row of the output takes only one row of the input."""
+        return self.layer.size == 1 or self.layer.up
 
     def forward(self, x: Tensor, residual: Tensor | None, skip: Tensor | None) -> Tensor:
-        layer, spare = self.layer, not self._residual or self._residual.kept is None
+        layer, kernels = self.layer, self.kernels
+        spare = not self._residual or self._residual.kept is None
         in_place = residual if spare and skip is None and residual is not x else None
         if not (self._batch or (self.needs_grad and layer.norm)):
-            self._affine = tabulate(layer, None)
+            self._affine = kernels.tabulate(layer, None)
             self.kept = self._features(x, None, residual, skip, in_place)
             return self.kept
 
         # In bfloat16, features are small enough that the time is better saved than the memory.
         keep_sums = not (self.cheap and self.dtype == torch.float32)
-        sums = empty(self.pairs.rows, self._width, self.dtype, lasting=keep_sums)
-        moments = convolve(x, layer.kernel, self.pairs, sums, measure=self._batch)
-        self._affine = tabulate(layer, moments)
+        sums = kernels.empty(self.pairs.rows, self._width, self.dtype, lasting=keep_sums)
+        moments = kernels.convolve(x, layer.kernel, self.pairs, sums, measure=self._batch)
+        self._affine = kernels.tabulate(layer, moments)
         out = self._features(None, sums, residual, skip, in_place)
         self._sums = sums if keep_sums else None
         if isinstance(self._residual, Step) and self._residual.cheap:
@@ -113,7 +124,7 @@ class Step(Node):
         return self.kept
 
     def backward(self) -> list[Tensor | None]:
-        layer, x, grad, self.grad = self.layer, self._x, self.grad, None
+        layer, kernels, x, grad, self.grad = self.layer, self.kernels, self._x, self.grad, None
         assert grad is not None
         if self._skip:
             self._skip.add_grad(grad[:, self._width :])
@@ -122,19 +133,20 @@ class Step(Node):
             others = [] if layer.bias is None else [grad.sum(0, dtype=torch.float32)[None]]
         else:
             if (sums := self._sums) is None:
-                sums = empty(self.pairs.rows, self._width, self.dtype)
-                convolve(x.value(), layer.kernel, self.pairs, sums)
-            others = differentiate(grad, sums, self._affine, layer.relu, gate, self._batch)
+                sums = kernels.empty(self.pairs.rows, self._width, self.dtype)
+                kernels.convolve(x.value(), layer.kernel, self.pairs, sums)
+            others = kernels.differentiate(grad, sums, self._affine, layer.relu, gate, self._batch)
             if self._residual:
                 self._residual.add_grad(grad[:, : self._width], owned=not self._skip)
             grad, self._sums, gate = sums, None, None
 
-        kernel = correlate(x.value(), grad, self.pairs) if layer.kernel.requires_grad else None
+        trained = layer.kernel.requires_grad
+        kernel = kernels.correlate(x.value(), grad, self.pairs) if trained else None
         if x.needs_grad:
             earlier, pairs = x.grad, self.pairs.transposed
             shape = pairs.rows, layer.kernel.shape[1]
-            x.grad = empty(*shape, self.dtype) if earlier is None else earlier
-            convolve(grad, layer.kernel.mT, pairs, x.grad, residual=earlier)
+            x.grad = kernels.empty(*shape, self.dtype) if earlier is None else earlier
+            kernels.convolve(grad, layer.kernel.mT, pairs, x.grad, residual=earlier)
         return [kernel, *others]
 
     def _features(
@@ -146,16 +158,17 @@ class Step(Node):
         out: Tensor | None = None,
     ) -> Tensor:
         """From the sums, or in one sweep from the input."""
-        layer = self.layer
+        layer, kernels = self.layer, self.kernels
         if out is None:
             width = self._width + (0 if skip is None else skip.shape[1])
             dtype = self.dtype if layer.norm else torch.float32
             # A layer without ReLU is a shortcut, whose place its block's result will take.
-            out = empty(self.pairs.rows, width, dtype, lasting=self.needs_grad and not layer.relu)
+            lasting = self.needs_grad and not layer.relu
+            out = kernels.empty(self.pairs.rows, width, dtype, lasting=lasting)
         if sums is not None:
-            finish(sums, out, self._affine, residual, layer.relu)
+            kernels.finish(sums, out, self._affine, residual, layer.relu)
         elif x is not None:
-            convolve(x, layer.kernel, self.pairs, out, self._affine, residual, layer.relu)
+            kernels.convolve(x, layer.kernel, self.pairs, out, self._affine, residual, layer.relu)
         if skip is not None:  # Last, because the kernels fill whole vectors.
             out[:, self._width :] = skip
         return out

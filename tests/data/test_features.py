@@ -4,6 +4,7 @@ import pytest
 from mink_openset.data.batch import Batch
 from mink_openset.data.features import FEATURES, input_width
 from mink_openset.data.scene import Scene
+from mink_openset.data.voxels import HostVoxels
 
 
 def at_points(clouds, names):
@@ -11,12 +12,17 @@ def at_points(clouds, names):
         Scene(xyz, np.zeros(len(xyz)), xyz % 1, xyz[:, 0] % 1) for xyz in map(np.float32, clouds)
     ]
     batch = Batch.of(scenes, names, voxel_size=1)
-    return batch.features[batch.voxels.grid.point_rows[0]]
+    return batch.features.numpy()[batch.voxels.grid.point_rows[0]]
 
 
 def test_height_is_over_the_lowest_voxel_nearby():
     xyz = [[0, 0, -7], [20, 0, 1], [40, 0, 9], [400, 0, 50], [400, 0, 900]]
     assert at_points([xyz], ["height"])[:, 0].tolist() == [0, 0.5, 0.5, 0, 4]
+
+
+def test_a_voxel_takes_the_mean_of_its_points():
+    voxels = HostVoxels(np.array([[3, 0, 0], [-1, 0, 0], [3, 0, 0]]), [3])
+    assert voxels.mean(np.array([[1.0], [5.0], [2.0]])).tolist() == [[5.0], [1.5]]
 
 
 def test_offset_is_that_of_the_centroid():

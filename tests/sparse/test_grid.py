@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mink_openset.sparse.cpu.maps import KernelMaps
 from mink_openset.sparse.grid import Grid
-from mink_openset.sparse.maps import KernelMaps
 
 axis = st.integers(-5, 5) | st.integers(500_000, 500_003)
 clouds = st.lists(st.lists(st.tuples(axis, axis, axis), max_size=60), min_size=1, max_size=3)
@@ -72,11 +72,6 @@ def test_coordinates_come_back_from_the_keys(cells, level):
     grid, points = grid_of([[(0, 0, 0)], [(0, 0, 0), *cells]])
     found = grid.coordinates(level)[grid.point_rows[level]]
     assert np.array_equal(found, points // [1, *[2**level] * 3])
-
-
-def test_a_voxel_takes_the_mean_of_its_points():
-    grid = Grid(np.array([[3, 0, 0], [-1, 0, 0], [3, 0, 0]]), [3], depth=1)
-    assert grid.mean(np.array([[1.0], [5.0], [2.0]])).tolist() == [[5.0], [1.5]]
 
 
 def test_a_cloud_wider_than_the_keys_is_refused():

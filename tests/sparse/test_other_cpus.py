@@ -11,16 +11,17 @@ import pytest
 
 from mink_openset.sparse.cpu.target import FEATURES
 
-HERE = Path(__file__).parent
+ROOT = Path(__file__).parents[2]
 
 DUMP_THE_KERNELS = """
 import sys, pathlib, numpy as np, torch
 from mink_openset.sparse.cpu import convolution, correlation, normalization, target
-from test_kernels import Grid, Layer, NativeEngine, run
+from tests.sparse.test_kernels import Layer, NativeEngine, on_cpu, run
 
 assert target.LANES == 4
 layer = Layer(torch.ones(1, 2, 3, requires_grad=True), 1, 0, norm=torch.nn.BatchNorm1d(3))
-run(NativeEngine, Grid(np.eye(3), [3], 0), layer, torch.eye(3, 2).requires_grad_()).sum().backward()
+engine = on_cpu(NativeEngine, (np.eye(3), [3]))
+run(engine, layer, torch.eye(3, 2).requires_grad_()).sum().backward()
 for kernel in (
     convolution._pack, convolution._convolve, correlation._correlate,
     normalization._finish, normalization._differentiate,
@@ -31,7 +32,7 @@ for kernel in (
 
 
 def python_on(cpu, features, *arguments, **variables):
-    variables |= {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features, "PYTHONPATH": HERE}
+    variables |= {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features, "PYTHONPATH": ROOT}
     command = [sys.executable, *arguments]
     result = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
@@ -43,7 +44,7 @@ def test_the_avx2_kernels_pass_the_same_tests():
     haswell = "haswell", "+avx2,+fma"
     lanes = "from mink_openset.sparse.cpu.target import LANES; print(LANES)"
     assert python_on(*haswell, "-c", lanes) == "8\n"
-    python_on(*haswell, "-m", "pytest", HERE / "test_kernels.py")
+    python_on(*haswell, "-m", "pytest", ROOT / "tests/sparse/test_kernels.py")
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="an Arm CPU runs them for real")

@@ -9,13 +9,13 @@ from numba import prange
 from torch import Tensor
 
 from mink_openset.jit import inlined, parallel
+from mink_openset.sparse.cpu.maps import KernelMap
 from mink_openset.sparse.cpu.memory import empty_array, scratch
 from mink_openset.sparse.cpu.microkernel import accumulate
 from mink_openset.sparse.cpu.normalization import finish_rows, measure_rows
 from mink_openset.sparse.cpu.runtime import array, next_task, thread_count, words
 from mink_openset.sparse.cpu.target import LANES, PANEL
 from mink_openset.sparse.cpu.vectors import load_words, store, values_per_word
-from mink_openset.sparse.maps import KernelMap
 
 TILE_BYTES = 250_000  # Of a tile's inputs and sums, which stay in the L2 cache.
 TASKS_PER_THREAD = 4

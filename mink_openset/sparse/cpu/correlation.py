@@ -11,12 +11,12 @@ from torch import Tensor
 
 from mink_openset.jit import inlined, parallel
 from mink_openset.sparse.cpu.convolution import TASKS_PER_THREAD, TILE_BYTES
+from mink_openset.sparse.cpu.maps import KernelMap
 from mink_openset.sparse.cpu.memory import empty_array, scratch
 from mink_openset.sparse.cpu.microkernel import accumulate
 from mink_openset.sparse.cpu.runtime import array, next_task, thread_count
 from mink_openset.sparse.cpu.target import LANES, PANEL
 from mink_openset.sparse.cpu.vectors import load, load_words, store, values_per_word, zeros
-from mink_openset.sparse.maps import KernelMap
 
 STEPS = 64
 LARGE_KERNEL = 400_000  # weights; more than fit the L2 cache
