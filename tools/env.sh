@@ -4,17 +4,18 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 # use_environment EXTRA: choose a Python that has the package, with that extra if it is not empty.
+# PYTHON comes first if it is set, then .venv, then python3.
 use_environment() {
-    local extra=$1
+    local extra=$1 chosen=${PYTHON:-}
     local wanted=(mink_openset torch numba)
-    [[ $extra == dev ]] && wanted+=(pytest hypothesis sklearn ruff mypy)
+    [[ $extra == dev ]] && wanted+=(pytest xdist hypothesis sklearn ruff mypy)
 
     # -I keeps the checkout itself from passing for an installed package.
     PYTHON=$(command -v "${PYTHON:-python3}") || {
         echo "error: Python was not found; install 3.11 or later, or set PYTHON to its path" >&2
         return 1
     }
-    if [[ ! -e $ROOT/.venv ]] && "$PYTHON" -I -c '
+    if [[ -n $chosen || ! -e $ROOT/.venv ]] && "$PYTHON" -I -c '
 import importlib.util, sys
 sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))' "${wanted[@]}"; then
         return

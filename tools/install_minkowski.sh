@@ -1,10 +1,16 @@
 #!/usr/bin/env bash
-# Builds MinkowskiEngine 0.5.4 for the CPU from its PyPI source and installs it beside the package.
+# Builds MinkowskiEngine 0.5.4 from its PyPI source and installs it beside the package.
 # Needs a C++ compiler and OpenBLAS's headers (Debian: g++ libopenblas-dev).
+# With --cuda it also needs nvcc and a torch of the same CUDA, but no GPU. TORCH_CUDA_ARCH_LIST picks
+# the GPUs to build for, and MAX_JOBS the compilers to run at once.
 # The wheel is kept in ${XDG_CACHE_HOME:-~/.cache}/mink-openset, one for each Python and torch.
 set -euo pipefail
 # shellcheck source=tools/env.sh
 source "$(dirname "$0")/env.sh"
+if [[ $* != "" && $* != --cuda ]]; then
+    echo "usage: $0 [--cuda]" >&2
+    exit 2
+fi
 use_environment ""
 
 VERSION=0.5.4
@@ -35,16 +41,25 @@ urllib.request.urlretrieve(found["download_info"]["url"], sys.argv[1])' "Minkows
     echo "$SHA256  MinkowskiEngine-$VERSION.tar.gz" | sha256sum --check --quiet
     tar xzf "MinkowskiEngine-$VERSION.tar.gz"
     cd "MinkowskiEngine-$VERSION"
+    "$ROOT/tools/patch_minkowski.sh"
 
-    # Python 3.10 moved Sequence to collections.abc.
-    find MinkowskiEngine -name '*.py' -exec sed -i \
-        -e 's/^from collections import Sequence, namedtuple/from collections import namedtuple\nfrom collections.abc import Sequence/' \
-        -e 's/^from collections import Sequence/from collections.abc import Sequence/' {} +
+    if [[ $mode == --force_cuda ]]; then
+        # A toolkit may be no more than the compiler. Torch's wheels bring cuBLAS and cuSPARSE.
+        wheels=$("$PYTHON" -c 'import torch; print(torch.__path__[0])')/../nvidia
+        mkdir links
+        for folder in "$wheels"/*/; do
+            export CPLUS_INCLUDE_PATH=${CPLUS_INCLUDE_PATH:+$CPLUS_INCLUDE_PATH:}$folder/include
+            for library in "$folder"/lib/libcusparse.so.*; do
+                [[ ! -e $library ]] || ln -sf "$library" links/libcusparse.so
+            done
+        done
+        export LIBRARY_PATH=${LIBRARY_PATH:+$LIBRARY_PATH:}$PWD/links
+    fi
 
-    echo "Compiling MinkowskiEngine $VERSION, which takes several minutes" >&2
-    if ! MAX_JOBS=${MAX_JOBS:-$(nproc)} "$PYTHON" setup.py bdist_wheel --cpu_only --blas=openblas \
+    echo "Compiling MinkowskiEngine $VERSION, which takes $duration" >&2
+    if ! MAX_JOBS=${MAX_JOBS:-$(nproc)} "$PYTHON" setup.py bdist_wheel "$mode" --blas=openblas \
         >build.log 2>&1; then
-        tail -n 40 build.log >&2
+        grep -m 20 -A 2 -E 'error|Error|Killed' build.log >&2 || tail -n 40 build.log >&2
         exit 1
     fi
     # A rename, so that the cache never holds half a wheel.
@@ -53,10 +68,24 @@ urllib.request.urlretrieve(found["download_info"]["url"], sys.argv[1])' "Minkows
     mv -T "$cache.partial" "$cache"
 }
 
+devices=cpu mode=--cpu_only duration="several minutes"
+if [[ $* == --cuda ]]; then
+    "$PYTHON" -c '
+import os, sys, torch
+if not torch.version.cuda:
+    sys.exit(f"error: torch {torch.__version__} is built without CUDA; install one built with it")
+from torch.utils.cpp_extension import CUDA_HOME
+if not os.path.exists(f"{CUDA_HOME}/bin/nvcc"):
+    sys.exit(f"error: no nvcc; install the CUDA {torch.version.cuda} toolkit, or set CUDA_HOME")'
+    # Turing to Blackwell. Code for 8.0 also runs on 8.6 and 8.9.
+    export TORCH_CUDA_ARCH_LIST=${TORCH_CUDA_ARCH_LIST:-7.5 8.0 9.0 10.0 12.0+PTX}
+    devices=cuda${TORCH_CUDA_ARCH_LIST//[ ;]/_} mode=--force_cuda duration="an hour on two cores"
+fi
 abi=$("$PYTHON" -c '
 import platform, sys, torch
 print(f"{sys.implementation.cache_tag}-{platform.machine()}-torch{torch.__version__}")')
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/mink-openset/minkowski-$VERSION-cpu-$abi
+patches=$(sha256sum <"$ROOT/tools/patch_minkowski.sh" | head -c 8)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/mink-openset/minkowski-$VERSION-$patches-$devices-$abi
 
 [[ -d $cache ]] || (build)
 "$PYTHON" -m pip install --quiet --no-deps --force-reinstall "$cache"/*.whl
