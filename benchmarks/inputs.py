@@ -28,10 +28,8 @@ def sweep(data, tuning):
 
 
 def _tile(data, tuning):
-    import laspy
-
     name = "train/town_77050_627755" if tuning else "val/town_77060_627755"
-    return PointCloud.from_arrays(laspy.read(data / f"airborne/{name}.laz").xyz)
+    return io.read(data / f"airborne/{name}.laz")
 
 
 def _patches(tuning):

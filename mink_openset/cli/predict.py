@@ -11,12 +11,10 @@ from mink_openset.progress import track
 
 def predict(
     run: Run,
-    inputs: Annotated[
-        list[Path], Argument(metavar="INPUT...", help="Scans (.bin, .ply, .npy) or folders.")
-    ],
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Scans, or folders of them.")],
     out: Annotated[
         Path | None,
-        Option(metavar="PATH", help="A .ply or .npy file, or a folder; labelled/ by default."),
+        Option(metavar="PATH", help="A folder, labelled/ by default; or one file's name."),
     ] = None,
     assignments: Assignments = None,
 ) -> None:

@@ -51,9 +51,7 @@ def to_scene(
     labels: np.ndarray | None = None,
 ) -> tuple[Scene, np.ndarray]:
     """The scene, with the fields that `features` need, and the rows of the cloud that it holds."""
-    xyz = cloud.xyz()
-    rows = np.flatnonzero(np.isfinite(xyz).all(0))
-    xyz = xyz.take(rows, 1)
+    xyz, rows = cloud.metres()
     if len(rows):
         xyz -= np.median(xyz, axis=1, keepdims=True)
         if (width := np.ptp(xyz, axis=1).max()) > WIDEST * voxel_size:
@@ -76,7 +74,15 @@ def _way_out(field: str) -> str:
 
 def _color(cloud: PointCloud) -> np.ndarray:
     """Files hold colour as fractions, as 8 bits or as 16, and only the values tell which."""
-    channels = [cloud.require(f"color field '{c}'", _way_out("color"), c, c[0]) for c in RGB]
+    packed = None if cloud.key("red", "r") else cloud.find("rgb", "rgba")
+    if (
+        packed is not None and packed.ndim == 1 and packed.itemsize == 4
+    ):  # As PCL does, in any type.
+        words = np.ascontiguousarray(packed).view(packed.dtype.byteorder + "u4")
+        return np.stack([words >> bits & 255 for bits in (16, 8, 0)], 1).astype(np.float32) / 255
+    channels = [
+        cloud.require(f"color field '{c}'", _way_out("color"), c, c[0], f"diffuse_{c}") for c in RGB
+    ]
     color = np.nan_to_num(np.stack(channels, 1).astype(np.float32), posinf=0)
     top = color.max(initial=0)
     if color.min(initial=0) < 0 or top > 65535:

@@ -19,7 +19,7 @@ def plan(inputs: Sequence[Path], out: Path | None) -> dict[Path, Path]:
     if not out.is_dir() and len(out.suffix) == len(".ply"):
         if len(names) > 1:
             raise InputError(f"{out}: one file cannot hold {len(names)} scans; give --out a folder")
-        io.writer_for(out)
+        io.check_writable(out)
         destinations = dict.fromkeys(names, out)
     else:
         destinations = {scan: out / io.output_name(name) for scan, name in names.items()}
@@ -50,5 +50,5 @@ def _scans(path: Path, out: Path) -> dict[Path, Path]:
         if not (nested and scan.resolve().is_relative_to(out.resolve()))
     }
     if not found:
-        raise InputError(f"{path}: holds no {', '.join(io.READERS)} file; check the path")
+        raise InputError(f"{path}: holds no {', '.join(io.FORMATS)} file; check the path")
     return found

@@ -1,7 +1,7 @@
 """What a model says of one scan."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
@@ -50,17 +50,16 @@ def _is_prediction(cloud: PointCloud) -> bool:
 
 def _free_the_names(cloud: PointCloud) -> PointCloud:
     """Scanners write a `confidence` of their own, which is kept as `original_confidence`."""
-    fields = {}
-    for name, values in cloud.fields.items():
+    for name in filter(cloud.fields.__contains__, FIELDS):
         kept = name
-        while name in FIELDS and kept in cloud.fields:
+        while kept in cloud.fields:
             kept = f"original_{kept}"
-        fields[kept] = values
-    return replace(cloud, fields=fields)
+        cloud = cloud.with_fields({kept: cloud.fields[name]})
+    return cloud
 
 
 def _check_destination(path: Path, cloud: PointCloud) -> None:
-    io.writer_for(path)
+    io.check_writable(path)
     if not path.exists() or path.stat().st_size == 0:
         return
     if Path(cloud.source).exists() and path.samefile(cloud.source):

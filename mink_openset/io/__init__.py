@@ -1,65 +1,123 @@
-"""Reading and writing scans. A new format is a module here and a line in the tables."""
+"""Reading and writing scans. A new format is a module here and a line in the table."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Iterable, Iterator
 from glob import glob
+from importlib import import_module
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from types import ModuleType
+from typing import NamedTuple
 
 from mink_openset.errors import InputError
 from mink_openset.files import replacing
-from mink_openset.io import npy, ply, velodyne
 from mink_openset.io.cloud import PointCloud
+from mink_openset.progress import say
 
-Writer = Callable[[PointCloud, BinaryIO], None]
+CHUNK_POINTS = 1_000_000
 
-READERS: dict[str, Callable[[Path], PointCloud]] = {
-    ".bin": velodyne.read,
-    ".npy": npy.read,
-    ".ply": ply.read,
+
+class Format(NamedTuple):
+    """Attributes:
+    module: has `read(path, size)`, which yields one cloud or more of at most `size` points, and
+        `write(clouds, stream, suffix)`. It is imported, with its library, on first use.
+    start: how such a file begins.
+    heir: if the format is only read, the one that its predictions go to.
+    """
+
+    module: str
+    start: bytes = b""
+    heir: str | None = None
+
+    def load(self) -> ModuleType:
+        return import_module(f"{__name__}.{self.module}")
+
+
+FORMATS = {
+    ".las": Format("las", b"LASF"),
+    ".laz": Format("las", b"LASF"),
+    ".ply": Format("ply", b"ply"),
+    ".pcd": Format("pcd"),
+    ".e57": Format("e57", b"ASTM-E57", heir=".ply"),
+    ".csv": Format("text"),
+    ".txt": Format("text"),
+    ".xyz": Format("text"),
+    ".pts": Format("text", heir=".txt"),
+    ".bin": Format("velodyne", heir=".ply"),
+    ".npy": Format("npy", b"\x93NUMPY"),
+    ".npz": Format("npz", b"PK"),
 }
-WRITERS: dict[str, Writer] = {".npy": npy.write, ".ply": ply.write}
+WRITTEN = [suffix for suffix, kind in FORMATS.items() if kind.heir is None]
 
 
 def find_scans(folder: Path, pattern: str) -> list[Path]:
     # Unlike Path.glob, this follows links, skips hidden files and takes absolute patterns.
     paths = (folder / name for name in glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
-    return sorted(path for path in paths if path.suffix.lower() in READERS and path.is_file())
+    return sorted(path for path in paths if path.suffix.lower() in FORMATS and path.is_file())
 
 
 def read(path: Path) -> PointCloud:
+    (cloud,) = chunks(path, sys.maxsize)
+    return cloud
+
+
+def chunks(path: Path, size: int = CHUNK_POINTS) -> Iterator[PointCloud]:
+    """The scan's points in order, a part at a time. All the parts have the same fields."""
     if not path.is_file():
         raise InputError(f"{path}: no such file; check the path")
-    reader = READERS.get(path.suffix.lower())
-    if reader is None:
-        raise InputError(f"{path}: not a format that can be read; use {', '.join(READERS)}")
-    if path.stat().st_size == 0:
-        raise InputError(f"{path}: the file is empty; copy or export the scan again")
+    kind = FORMATS.get(path.suffix.lower())
+    if kind is None:
+        raise InputError(f"{path}: not a format that can be read; use {', '.join(FORMATS)}")
     try:
-        return reader(path)
+        _check_start(path, kind)
+        yield from kind.load().read(path, size)
     except InputError:
         raise
     except PermissionError as error:
         raise InputError(f"{path}: may not be read; check its permissions") from error
     except Exception as error:  # The libraries raise all kinds on a damaged file.
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(
-            f"{path}: truncated, or not a {path.suffix} scan ({error}); copy or export it again"
+            f"{path}: truncated, or not a {path.suffix} scan ({cause}); copy or export it again"
         ) from error
+
+
+def _check_start(path: Path, kind: Format) -> None:
+    with path.open("rb") as stream:
+        start = stream.read(8)
+    if not start:
+        raise InputError(f"{path}: the file is empty; copy or export the scan again")
+    if kind.start and start.startswith(kind.start):
+        return
+    for suffix, other in FORMATS.items():
+        if len(other.start) > 3 and start.startswith(other.start):  # A shorter one may be chance.
+            raise InputError(f"{path}: is a {suffix} file, whatever its name says; rename it")
+    if kind.start:
+        raise ValueError("it does not begin as one does")
 
 
 def output_name(scan: Path) -> Path:
     """The name of a scan in a format that holds all its fields, and more."""
-    return scan if scan.suffix.lower() in WRITERS else scan.with_suffix(".ply")
+    if scan.name.lower().endswith(".copc.laz"):  # COPC's index would no longer fit.
+        return scan.with_name(scan.name[: -len(".copc.laz")] + scan.suffix)
+    kind = FORMATS.get(scan.suffix.lower())
+    return scan.with_suffix((kind.heir or scan.suffix) if kind else ".ply")
 
 
-def writer_for(path: Path) -> Writer:
-    if path.suffix.lower() not in WRITERS:
-        raise InputError(
-            f"{path}: not a format that holds added fields; use {' or '.join(WRITERS)}"
-        )
-    return WRITERS[path.suffix.lower()]
+def check_writable(path: Path) -> None:
+    if path.suffix.lower() not in WRITTEN:
+        raise InputError(f"{path}: not a format that holds added fields; use {', '.join(WRITTEN)}")
 
 
 def write(cloud: PointCloud, path: Path) -> None:
-    writer = writer_for(path)
+    write_chunks([cloud], path)
+
+
+def write_chunks(clouds: Iterable[PointCloud], path: Path) -> None:
+    check_writable(path)
+    suffix, clouds = path.suffix.lower(), iter(clouds)
+    first = next(clouds)
     with replacing(path) as stream:
-        writer(cloud, stream)
+        FORMATS[suffix].load().write(chain([first], clouds), stream, suffix)
+    if first.crs and FORMATS[suffix].module not in ("las", "ply"):
+        say(f"note: {path} cannot hold the CRS, {first.crs.name}; .laz and .ply can")

@@ -1,5 +1,7 @@
 """A scan as its file holds it."""
 
+import re
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -7,10 +9,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mink_openset.errors import InputError
+from mink_openset.io.crs import Crs, to_metres
 
 XYZ = ("x", "y", "z")
 RGB = ("red", "green", "blue")
-INTENSITY = ("intensity", "remission", "reflectance")
+INTENSITY = ("intensity", "remission", "reflectance", "reflectivity", "i")
+LABELS = ("label", "labels", "classification", "class", "semantic", "segment", "category")
+AXES = {
+    "x": ("x", "easting", "east", "longitude", "lon", "e"),
+    "y": ("y", "northing", "north", "latitude", "lat", "n"),
+    "z": ("z", "elevation", "height", "altitude", "elev", "alt", "h"),
+}
+
+
+def plain_name(name: str) -> str:
+    """Without case, spaces, CloudCompare's prefix or a note that the unit is metres."""
+    return re.sub(r"^scalar_|\s*[(\[]m[)\]]$|[\s_]", "", name.lower())
+
+
+def axis_named(name: str) -> str | None:
+    return next((axis for axis, names in AXES.items() if plain_name(name) in names), None)
 
 
 @dataclass(frozen=True)
@@ -21,11 +39,14 @@ class PointCloud:
         fields: arrays with one row per point.
         source: the file or scene, for messages.
         extras: whatever else the file held, for the writer of the same format to put back.
+        changed: the fields that have been added or replaced since it was read.
     """
 
     fields: Mapping[str, np.ndarray]
     source: str
     extras: object = None
+    crs: Crs | None = None
+    changed: tuple[str, ...] = ()
 
     @classmethod
     def from_arrays(
@@ -51,10 +72,14 @@ class PointCloud:
     def __len__(self) -> int:
         return len(next(iter(self.fields.values())))
 
+    def key(self, *names: str) -> str | None:
+        """The first of these fields that it has, as it spells the name."""
+        keys = {plain_name(key): key for key in reversed(list(self.fields))}
+        return next((keys[name] for name in map(plain_name, names) if name in keys), None)
+
     def find(self, *names: str) -> np.ndarray | None:
-        """The first of these fields, whatever its case, with or without CloudCompare's prefix."""
-        found = {key.lower().removeprefix("scalar_"): key for key in reversed(list(self.fields))}
-        return next((self.fields[found[n.lower()]] for n in names if n.lower() in found), None)
+        key = self.key(*names)
+        return None if key is None else self.fields[key]
 
     def require(self, what: str, way_out: str, *names: str) -> np.ndarray:
         """Like `find`, for a field that must be there and hold one number per point."""
@@ -69,17 +94,18 @@ class PointCloud:
 
     def xyz(self) -> np.ndarray:
         """(3, N) float64 coordinates."""
-        axes = [self.require(f"{a} coordinate", "export it with x, y and z", a) for a in XYZ]
+        axes = [self.require(f"{a} coordinate", "export it with x, y and z", *AXES[a]) for a in XYZ]
         return np.array(axes, np.float64)
+
+    def metres(self) -> tuple[np.ndarray, np.ndarray]:
+        """(3, N) float64 positions of the points that have one, and those points' rows."""
+        xyz, crs = self.xyz(), self.crs
+        rows = np.flatnonzero(np.isfinite(xyz).all(0))
+        if crs is None and plain_name(self.key(*AXES["x"]) or "").startswith("lon"):
+            crs = Crs("longitude and latitude", unit=None)
+        return to_metres(xyz.take(rows, 1), crs, self.source), rows
 
     def with_fields(self, added: Mapping[str, np.ndarray]) -> "PointCloud":
         """The same cloud with these fields, which replace any of the same name."""
-        return replace(self, fields={**self.fields, **added})
-
-    def records(self) -> np.ndarray:
-        """The points as one structured array."""
-        kinds = [(name, values.dtype, values.shape[1:]) for name, values in self.fields.items()]
-        records = np.empty(len(self), kinds)
-        for name, values in self.fields.items():
-            records[name] = values
-        return records
+        fields = ChainMap(dict(added), self.fields)  # type: ignore[arg-type]
+        return replace(self, fields=fields, changed=tuple(dict.fromkeys([*self.changed, *added])))

@@ -1,31 +1,55 @@
 """PLY. Faces, comments and the choice of text or binary pass through from reader to writer."""
 
-from dataclasses import replace
+import re
+from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 from plyfile import PlyData, PlyElement, PlyListProperty
 
-from mink_openset.errors import InputError
 from mink_openset.io.cloud import PointCloud
+from mink_openset.io.crs import Crs
+from mink_openset.io.records import cannot_hold, columns, fields_of, gather, slices
 
 TYPES = {"i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"}
+WIDER = {"b1": np.uint8, "f2": np.float32, "i8": np.float64, "u8": np.float64}
+LONGEST_HEADER = 1 << 20
+CRS = "crs "  # begins the comment that holds it
 
 
-def read(path: Path) -> PointCloud:
-    ply = PlyData.read(path)
+def read(path: Path, size: int) -> Iterator[PointCloud]:
+    ply = PlyData.read(_mended(path))
     if "vertex" not in ply:
         raise ValueError("it has no vertex element")
-    points = np.array(ply["vertex"].data)
-    return PointCloud({name: points[name] for name in points.dtype.names or ()}, str(path), ply)
+    crs = next((Crs.parse(c.removeprefix(CRS)) for c in ply.comments if c.startswith(CRS)), None)
+    return slices(fields_of(ply["vertex"].data, path), size, path, ply, crs)
 
 
-def write(cloud: PointCloud, stream: BinaryIO) -> None:
-    fields = {name: _storable(cloud, name) for name in cloud.fields}
-    records = replace(cloud, fields=fields).records()
-    if not isinstance(original := cloud.extras, PlyData):
-        PlyData([PlyElement.describe(records, "vertex")]).write(stream)
+def _mended(path: Path) -> Path | BytesIO:
+    """plyfile refuses three things that others write in a header: CRLF, `bool`, and accents."""
+    with path.open("rb") as stream:
+        found = re.match(rb"(?s)ply(\r?\n|\r).*?end_header\1", stream.read(LONGEST_HEADER))
+        if not found:
+            raise ValueError("its header has no end")
+        header = (
+            found[0].replace(found[1], b"\n").replace(b"\nproperty bool ", b"\nproperty uchar ")
+        )
+        header = header.decode("utf-8", "backslashreplace").encode("ascii", "backslashreplace")
+        counts = map(int, re.findall(rb"\nelement\s+\S+\s+(\d+)", header))
+        if (promised := sum(counts)) > path.stat().st_size:
+            raise ValueError(f"its header promises {promised:,} rows")
+        stream.seek(found.end())
+        return path if header == found[0] else BytesIO(header + stream.read())
+
+
+def write(clouds: Iterator[PointCloud], stream: BinaryIO, suffix: str) -> None:
+    first, records = gather(clouds, _storable)
+    if not isinstance(original := first.extras, PlyData):
+        wkt = first.crs and first.crs.wkt
+        comments = [CRS + wkt.encode("ascii", "replace").decode()] if wkt else []
+        PlyData([PlyElement.describe(records, "vertex")], comments=comments).write(stream)
         return
     lists = [p for p in original["vertex"].properties if isinstance(p, PlyListProperty)]
     vertex = PlyElement.describe(
@@ -41,16 +65,16 @@ def write(cloud: PointCloud, stream: BinaryIO) -> None:
     ).write(stream)
 
 
-def _storable(cloud: PointCloud, name: str) -> np.ndarray:
-    """The field in one of PLY's types, with the same values."""
-    values = cloud.fields[name]
-    if values.ndim == 1 and name.isascii() and name.split() == [name]:
-        if values.dtype.str[1:] in TYPES or values.dtype.hasobject:
-            return values
-        if kind := {"b": np.uint8, "i": np.int32, "u": np.uint32, "f": np.float32}.get(
-            values.dtype.kind
-        ):
-            for narrowed in (values.astype(kind), values.astype(np.float64)):
-                if np.array_equal(narrowed.astype(values.dtype), values, equal_nan=True):
-                    return narrowed
-    raise InputError(f"{cloud.source}: PLY cannot hold its field '{name}'; write .npy")
+def _storable(cloud: PointCloud) -> dict[str, np.ndarray]:
+    """The fields in PLY's types, with the same values."""
+    fields = {}
+    for name, values in columns(cloud).items():
+        kind, word = values.dtype.str[1:], "_".join(name.split())
+        stored = values.astype(WIDER[kind]) if kind in WIDER else values
+        fits = kind in TYPES or (values.dtype.hasobject and isinstance(cloud.extras, PlyData))
+        if kind in WIDER:
+            fits = np.array_equal(stored.astype(values.dtype), values, equal_nan=True)
+        if not (fits and word.isascii()) or word in fields:
+            raise cannot_hold(cloud, name, "PLY")
+        fields[word] = stored
+    return fields

@@ -20,6 +20,14 @@ def test_the_same_color_gives_the_same_features(scale, kind):
     np.testing.assert_allclose(to_scene(cloud, ["color"], 0.1)[0].color, color / 255, atol=1e-6)
 
 
+@pytest.mark.parametrize("kind", ["<u4", "<f4"])
+def test_color_packed_into_one_field_gives_the_same_features(kind):
+    packed = np.array([0x0033FF, 0xFF6666CC], "<u4").view(kind)
+    cloud = PointCloud.from_arrays(np.zeros((2, 3))).with_fields({"rgb": packed})
+    expected = np.array([[0, 51, 255], [102, 102, 204]]) / 255
+    np.testing.assert_allclose(to_scene(cloud, ["color"], 0.1)[0].color, expected, atol=1e-6)
+
+
 @pytest.mark.parametrize("scale", [0.01, 1, 600])
 def test_intensity_is_measured_in_medians(scale):
     cloud = PointCloud.from_arrays(np.zeros((4, 3)), intensity=scale * np.array([0, 1, 2, 90]))
