@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from importlib import import_module
 from pathlib import Path
 
 # These would hold the peers' OpenBLAS to an older CPU's kernels. It reads them when it loads.
@@ -18,12 +19,17 @@ def main():
     from mink_openset.sparse.cpu.target import BF16_DOT
     from mink_openset.sparse.select import DTYPES
 
+    def files(name):  # Its libraries are not needed on a GPU.
+        return lambda options: getattr(import_module("benchmarks.files"), name)(options)
+
     reports = {
         "speed": engines.report_speed,
         "memory": engines.report_memory,
         "scaling": engines.report_scaling,
         "commands": commands.report_commands,
         "pointcam": commands.report_pointcam,
+        "readers": files("report_readers"),
+        "survey": files("report_survey"),
     }
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", help="holds semantickitti/ and airborne/")

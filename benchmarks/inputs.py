@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mink_openset import io
+from mink_openset.data.frame import to_scene
 from mink_openset.data.rooms import generate_room
-from mink_openset.data.scene import Scene, to_scene
+from mink_openset.data.scene import Scene
 from mink_openset.data.transforms import nearest
 from mink_openset.io.cloud import PointCloud
 

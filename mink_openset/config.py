@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from mink_openset.data.settings import DataSettings
+from mink_openset.data.tiles import TileSettings
 from mink_openset.errors import InputError
 from mink_openset.models import BACKBONES
 from mink_openset.openset import OpenSetSettings
@@ -49,6 +50,7 @@ class Config(Settings):
     model: ModelSettings = ModelSettings()
     openset: OpenSetSettings = OpenSetSettings()
     train: TrainSettings = TrainSettings()
+    tiles: TileSettings = TileSettings()
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

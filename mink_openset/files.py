@@ -13,13 +13,13 @@ PARTIAL = ".*.partial"  # What a killed process leaves behind.
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: Path, when_full: str = "make room") -> Iterator[None]:
     """Turns the system's refusal into one line."""
     try:
         yield
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        way_out = "the disk is full, so make room" if full else "choose another place"
+        way_out = f"the disk is full, so {when_full}" if full else "choose another place"
         raise InputError(
             f"{path}: cannot be written ({error.strerror or error}); {way_out}"
         ) from error

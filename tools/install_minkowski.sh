@@ -44,11 +44,13 @@ urllib.request.urlretrieve(found["download_info"]["url"], sys.argv[1])' "Minkows
     "$ROOT/tools/patch_minkowski.sh"
 
     if [[ $mode == --force_cuda ]]; then
-        # A toolkit may be no more than the compiler. Torch's wheels bring cuBLAS and cuSPARSE.
+        # CUDA 13 keeps Thrust where only nvcc looks. And a toolkit may be little more than the
+        # compiler, but torch's wheels bring cuBLAS and cuSPARSE.
+        export CPLUS_INCLUDE_PATH=${CPLUS_INCLUDE_PATH:+$CPLUS_INCLUDE_PATH:}$toolkit/include/cccl
         wheels=$("$PYTHON" -c 'import torch; print(torch.__path__[0])')/../nvidia
         mkdir links
         for folder in "$wheels"/*/; do
-            export CPLUS_INCLUDE_PATH=${CPLUS_INCLUDE_PATH:+$CPLUS_INCLUDE_PATH:}$folder/include
+            CPLUS_INCLUDE_PATH+=:$folder/include
             for library in "$folder"/lib/libcusparse.so.*; do
                 [[ ! -e $library ]] || ln -sf "$library" links/libcusparse.so
             done
@@ -59,7 +61,7 @@ urllib.request.urlretrieve(found["download_info"]["url"], sys.argv[1])' "Minkows
     echo "Compiling MinkowskiEngine $VERSION, which takes $duration" >&2
     if ! MAX_JOBS=${MAX_JOBS:-$(nproc)} "$PYTHON" setup.py bdist_wheel "$mode" --blas=openblas \
         >build.log 2>&1; then
-        grep -m 20 -A 2 -E 'error|Error|Killed' build.log >&2 || tail -n 40 build.log >&2
+        grep -m 20 -A 2 -E 'error:|error :|Killed' build.log >&2 || tail -n 40 build.log >&2
         exit 1
     fi
     # A rename, so that the cache never holds half a wheel.
@@ -70,13 +72,14 @@ urllib.request.urlretrieve(found["download_info"]["url"], sys.argv[1])' "Minkows
 
 devices=cpu mode=--cpu_only duration="several minutes"
 if [[ $* == --cuda ]]; then
-    "$PYTHON" -c '
+    toolkit=$("$PYTHON" -c '
 import os, sys, torch
 if not torch.version.cuda:
     sys.exit(f"error: torch {torch.__version__} is built without CUDA; install one built with it")
 from torch.utils.cpp_extension import CUDA_HOME
 if not os.path.exists(f"{CUDA_HOME}/bin/nvcc"):
-    sys.exit(f"error: no nvcc; install the CUDA {torch.version.cuda} toolkit, or set CUDA_HOME")'
+    sys.exit(f"error: no nvcc; install the CUDA {torch.version.cuda} toolkit, or set CUDA_HOME")
+print(CUDA_HOME)')
     # Turing to Blackwell. Code for 8.0 also runs on 8.6 and 8.9.
     export TORCH_CUDA_ARCH_LIST=${TORCH_CUDA_ARCH_LIST:-7.5 8.0 9.0 10.0 12.0+PTX}
     devices=cuda${TORCH_CUDA_ARCH_LIST//[ ;]/_} mode=--force_cuda duration="an hour on two cores"

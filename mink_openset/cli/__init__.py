@@ -9,6 +9,7 @@ import typer
 from mink_openset import __version__
 from mink_openset.cli.evaluate import evaluate
 from mink_openset.cli.info import info
+from mink_openset.cli.init import init
 from mink_openset.cli.output import report_error
 from mink_openset.cli.predict import predict
 from mink_openset.cli.train import train
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, evaluate, predict, info):
+for command in (init, train, evaluate, predict, info):
     app.command()(command)
 
 

@@ -16,30 +16,23 @@ def predict(
         Path | None,
         Option(metavar="PATH", help="A folder, labelled/ by default; or one file's name."),
     ] = None,
+    classify: Annotated[
+        bool, Option("--classify", help="Also write the classes into LAS's classification.")
+    ] = False,
     assignments: Assignments = None,
 ) -> None:
     """Give every point a class and an unknown score."""
     from mink_openset import ranks
     from mink_openset.inference.destinations import plan
+    from mink_openset.inference.labelling import label_files
     from mink_openset.inference.model import Model
     from mink_openset.settings import parse_assignments
 
     ranks.join()
-    jobs = list(ranks.once(plan)(inputs, out).items())
+    jobs = ranks.once(plan)(inputs, out)
     model = Model.load(run, parse_assignments(assignments or []))
-
-    def label(job: tuple[Path, Path]) -> str | InputError:
-        scan, destination = job
-        try:
-            result = model.predict(scan)
-            result.save(destination)
-        except InputError as error:
-            return error
-        flagged = result.is_unknown.sum()
-        return f"{destination}: {len(result.labels):,} points, {flagged:,} flagged as unknown"
-
     failures = []
-    for outcome in track(ranks.share_out(label, jobs), "predicting", total=len(jobs)):
+    for outcome in track(label_files(model, jobs, classify), "predicting", total=len(jobs)):
         if isinstance(outcome, InputError):
             failures.append(outcome)
         else:

@@ -9,7 +9,8 @@ from mink_openset.cli.output import command_line, print_metrics
 
 def train(
     recipe: Annotated[
-        str, Argument(metavar="RECIPE", help="A shipped name (demo, street) or a YAML file.")
+        str,
+        Argument(metavar="RECIPE", help="A shipped name (demo, street, airborne) or a YAML file."),
     ],
     data: Data = None,
     out: Annotated[

@@ -85,6 +85,12 @@ def intensity(points: Scene, voxels: Voxels) -> Tensor:
     return 2 * voxels.mean(points.intensity[:, None]) - 2
 
 
+def returns(points: Scene, voxels: Voxels) -> Tensor:
+    """A pulse goes on through leaves, and ends on a roof or the ground."""
+    assert points.returns is not None
+    return 2 * voxels.mean(points.returns.astype(np.float32))
+
+
 FEATURES = {
     "occupancy": Feature(1, occupancy),
     "offset": Feature(3, offset),
@@ -92,6 +98,7 @@ FEATURES = {
     "shape": Feature(12, shape),
     "color": Feature(3, color),
     "intensity": Feature(1, intensity),
+    "returns": Feature(2, returns),
 }
 
 

@@ -1,6 +1,8 @@
 """The layouts that labelled scenes come in. A new one is a class and a line in `SOURCES`."""
 
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -28,24 +30,41 @@ class Source(ABC):
         """The scenes that one entry of a split stands for; at least one."""
 
     @abstractmethod
-    def read(self, name: str) -> tuple[PointCloud, np.ndarray]:
-        """A scene's points and their label codes."""
+    def read(self, name: str) -> Iterator[PointCloud]:
+        """A scene, in parts, with its codes in `label_field`."""
+
+    def codes(self, cloud: PointCloud) -> np.ndarray:
+        field = self.label_field
+        return cloud.require(f"field '{field}'", "set label_field in the card", field)
 
     def _match(self, pattern: str) -> list[str]:
         return [str(path) for path in io.find_scans(self.root, pattern)]
 
 
 class Files(Source):
-    """Scans that hold their labels in a field. A split lists globs."""
+    """Scans that hold their labels in a field. A split lists globs, each maybe with a side of a
+    line, such as `a.laz where x < 1200`."""
+
+    SIDE = re.compile(r"(?s)(.*?)( where ([xy]) (<|>=) (-?\d+\.?\d*))?")
 
     def find(self, entry: str) -> list[str]:
-        if found := self._match(entry):
-            return found
+        pattern, side, *_ = self._parse(entry)
+        if found := self._match(pattern):
+            return [name + side for name in found]
         raise InputError(f"{self.root}: no scan matches '{entry}'; check --data and data.splits")
 
-    def read(self, name: str) -> tuple[PointCloud, np.ndarray]:
-        cloud, field = io.read(Path(name)), self.label_field
-        return cloud, cloud.require(f"field '{field}'", "set label_field in the card", field)
+    def read(self, name: str) -> Iterator[PointCloud]:
+        path, side, axis, sign, line = self._parse(name)
+        for cloud in io.chunks(Path(path)):
+            if side:
+                below = cloud.axes()["xy".index(axis)] < float(line)
+                cloud = cloud.take(np.flatnonzero(below == (sign == "<")))
+            yield cloud
+
+    def _parse(self, entry: str) -> tuple[str, ...]:
+        match = self.SIDE.fullmatch(entry)
+        assert match
+        return match.groups("")
 
 
 class SemanticKitti(Source):
@@ -61,7 +80,7 @@ class SemanticKitti(Source):
             "pass the folder that holds sequences/ with --data, or change data.splits"
         )
 
-    def read(self, name: str) -> tuple[PointCloud, np.ndarray]:
+    def read(self, name: str) -> Iterator[PointCloud]:
         scan = Path(name)
         cloud, path = io.read(scan), scan.parent.parent / "labels" / f"{scan.stem}.label"
         if not path.is_file():
@@ -71,7 +90,8 @@ class SemanticKitti(Source):
                 f"{path}: has {size / 4:,.10g} labels for the {len(cloud):,} points of "
                 f"{scan.name}; one of the two is truncated or misplaced, so copy both again"
             )
-        return cloud, np.fromfile(path, "<u4") & 0xFFFF  # The high bits hold the instance.
+        codes = np.fromfile(path, "<u4") & 0xFFFF  # The high bits hold the instance.
+        yield cloud.with_fields({self.label_field: codes})
 
 
 class Rooms(Source):
@@ -84,9 +104,8 @@ class Rooms(Source):
             raise InputError(f"data.splits: '{entry}' names no rooms; write a range such as 0-39")
         return [f"room_{number}" for number in range(int(first), int(last) + 1)]
 
-    def read(self, name: str) -> tuple[PointCloud, np.ndarray]:
-        cloud = generate_room(int(name.removeprefix("room_")))
-        return cloud, cloud.fields["label"]
+    def read(self, name: str) -> Iterator[PointCloud]:
+        yield generate_room(int(name.removeprefix("room_")))
 
 
 SOURCES: dict[str, type[Source]] = {"files": Files, "semantickitti": SemanticKitti, "rooms": Rooms}

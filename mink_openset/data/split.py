@@ -1,26 +1,35 @@
 """The labelled scenes of one split."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from mink_openset.data.scene import IGNORED, UNKNOWN, Scene, to_scene
+from mink_openset.data.scene import IGNORED, UNKNOWN, Scene
 from mink_openset.data.settings import DataSettings
 from mink_openset.data.sources import SOURCES
+from mink_openset.data.tiles import MARGIN, Tile, TileSettings, cut
 from mink_openset.errors import InputError, suggest
+from mink_openset.io.cloud import PointCloud
+from mink_openset.io.shelf import Shelf
+from mink_openset.spool import Spool
 
 CACHE_POINTS = 30_000_000  # under 1 GB
+WHOLE = TileSettings()
 
 
-class Split(Sequence[Scene]):
-    """Reads scenes on demand, and keeps as many as fit in the cache.
+class Split:
+    """Reads scans on demand, as tiles whose margins have no label. It keeps as many as fit in the
+    cache. Beyond that, a scan of one tile is read again, and a larger one waits in a spool.
 
     For `training`, unknown points are removed, or lose their label.
     """
 
-    def __init__(self, data: DataSettings, name: str, *, training: bool = False) -> None:
-        self.card, self._data, self._training = data.task, data, training
+    def __init__(
+        self, data: DataSettings, name: str, tiles: TileSettings = WHOLE, *, training: bool = False
+    ) -> None:
+        self.card, self._data, self._tiles, self._training = data.task, data, tiles, training
         splits = {str(key): entries for key, entries in self.card.splits.items() if entries}
         if name not in splits:
             way_out = f"set it, or {suggest(name, splits)}" if splits else "set it"
@@ -28,27 +37,33 @@ class Split(Sequence[Scene]):
         self.source = SOURCES[self.card.layout](data.root, self.card.label_field)
         found = (scene for entry in splits[name] for scene in self.source.find(entry))
         self.names = list(dict.fromkeys(found))
-        self._cache: dict[int, Scene] = {}
-        self._room = CACHE_POINTS
+        self._kept: dict[int, list[Callable[[], Scene]]] = {}
+        self._room, self._spool = CACHE_POINTS, Spool()
 
     def __len__(self) -> int:
         return len(self.names)
 
-    def __getitem__(self, index: int) -> Scene:  # type: ignore[override]
-        if index in self._cache:
-            return self._cache[index]
-        cloud, codes = self.source.read(self.names[index])
-        labels = self.card.encode(codes, cloud.source)
-        scene, _ = to_scene(cloud, self._data.features, self._data.voxel_size, labels)
-        if self._training:
-            scene = self._hide_unknown(scene)
-        if len(scene) <= self._room:
-            self._cache[index] = scene
-            self._room -= len(scene)
-        return scene
+    def tiles(self, index: int) -> Sequence[Callable[[], Scene]]:
+        """For each tile of that scan, the function that gives it."""
+        if index in self._kept:
+            return self._kept[index]
+        scan, data = Shelf(self.source.read(self.names[index])), self._data
+        tiles = cut(scan, data.features, data.voxel_size, self._tiles, label=self._labels)
+        scenes = map(self._scene, tiles)
+        if scan.points <= self._room:
+            self._room -= scan.points
+            self._kept[index] = [partial(replace, scene) for scene in scenes]
+        elif len(tiles) > 1:
+            self._kept[index] = list(map(self._spool.put, scenes))
+        return self._kept.get(index) or [partial(replace, scene) for scene in scenes]
 
-    def _hide_unknown(self, scene: Scene) -> Scene:
-        unknown = scene.labels == UNKNOWN
-        if self._data.keep_unknown:
-            return replace(scene, labels=np.where(unknown, IGNORED, scene.labels))
-        return scene.take(np.flatnonzero(~unknown))
+    def _labels(self, cloud: PointCloud) -> np.ndarray:
+        return self.card.encode(self.source.codes(cloud), cloud.source)
+
+    def _scene(self, tile: Tile) -> Scene:
+        scene, unknown = tile.scene, tile.scene.labels == UNKNOWN
+        hidden = (tile.rows == MARGIN) | (unknown & self._training)
+        scene = replace(scene, labels=np.where(hidden, IGNORED, scene.labels))
+        if self._training and not self._data.keep_unknown:
+            return scene.take(np.flatnonzero(~unknown))
+        return scene

@@ -1,7 +1,8 @@
 """One pass over labelled scenes: their metrics, and the thresholds that their known points give."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +30,14 @@ class Evaluation:
         # Kept apart, so that no unknown point has any say in a threshold.
         self._known = {name: Ranking() for name in scorers}
 
-        def judge(index: int) -> tuple[np.ndarray, Verdict]:
-            scene = split[index]
-            return scene.labels, network.judge(scene)
+        def judge(index: int) -> Iterable[tuple[np.ndarray, Verdict]]:
+            scenes = (tile() for tile in split.tiles(index))
+            found = ((scene.labels, network.judge(scene)) for scene in scenes)
+            return found if ranks.count() == 1 else list(found)
 
         # Every rank tallies all the scenes in their order, so the figures are a single process's.
-        verdicts = ranks.share_out(judge, range(len(split)))
-        for labels, verdict in track(verdicts, "evaluating", total=len(split)):
+        scans = track(ranks.share_out(judge, range(len(split))), "evaluating", total=len(split))
+        for labels, verdict in chain.from_iterable(scans):
             self._confusion.add(labels, verdict.labels)
             counted, known, is_unknown = labels != IGNORED, labels >= 0, labels == UNKNOWN
             for name, scores in verdict.scores.items():
@@ -73,4 +75,5 @@ def evaluate_run(run: Path, split: str, changes: Mapping[str, Any]) -> dict[str,
     if "data.root" not in changes and recorded.is_file():
         changes = {"data.root": flatten(read_yaml(recorded)).get("data.root"), **changes}
     model = Model.load(run, changes, ADJUSTABLE + DATA_CHOICES)
-    return Evaluation(model.network, Split(model.config.data, split)).metrics(model.threshold)
+    scenes = Split(model.config.data, split, model.config.tiles)
+    return Evaluation(model.network, scenes).metrics(model.threshold)

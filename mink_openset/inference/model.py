@@ -1,6 +1,6 @@
 """A trained model, as `mink_openset.load` returns it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,15 +10,25 @@ from numpy.typing import ArrayLike
 
 from mink_openset import io
 from mink_openset.data.card import NOT_PREDICTED
-from mink_openset.data.scene import to_scene
+from mink_openset.data.tiles import MARGIN, Surroundings, cut
 from mink_openset.errors import InputError
 from mink_openset.inference.network import Network
 from mink_openset.inference.prediction import Prediction
 from mink_openset.inference.store import StoredModel
 from mink_openset.io.cloud import PointCloud
+from mink_openset.io.shelf import Shelf
 from mink_openset.openset.calibration import threshold_at
+from mink_openset.progress import track
+from mink_openset.spool import Spool
 
-ADJUSTABLE = ("device", "engine", "precision", "openset.scorer", "openset.false_alarm_rate")
+ADJUSTABLE = (
+    "device",
+    "engine",
+    "precision",
+    "openset.scorer",
+    "openset.false_alarm_rate",
+    "tiles",
+)
 
 
 class Model:
@@ -58,20 +68,41 @@ class Model:
         *,
         color: ArrayLike | None = None,
         intensity: ArrayLike | None = None,
+        returns: ArrayLike | None = None,
     ) -> Prediction:
         """Labels a file, or (N, 3) points in metres with z up and the fields the model takes."""
         if not isinstance(scan, str | PathLike | PointCloud):
-            cloud = PointCloud.from_arrays(scan, color, intensity)
-        elif color is not None or intensity is not None:
-            raise InputError("color= and intensity= go with an array; a file brings its own")
+            cloud = PointCloud.from_arrays(scan, color, intensity, returns)
+        elif any(field is not None for field in (color, intensity, returns)):
+            raise InputError("color=, intensity= and returns= go with an array; a file has its own")
         else:
             cloud = scan if isinstance(scan, PointCloud) else io.read(Path(scan))
+        (prediction,) = self.stream(Shelf([cloud]))
+        return prediction
 
-        scene, rows = to_scene(cloud, self.config.data.features, self.config.data.voxel_size)
-        verdict = self.network.judge(scene)
+    def stream(
+        self, scan: Shelf, surroundings: Surroundings | None = None, progress: bool = False
+    ) -> Iterator[Prediction]:
+        """A prediction for each part of the scan, in memory that does not grow with it."""
+        data, starts, spool = self.config.data, np.cumsum([0, *scan.sizes]), Spool()
+        tiles = cut(
+            scan, data.features, data.voxel_size, self.config.tiles, surroundings=surroundings
+        )
+        codes = np.array(list(self.classes), np.int32)
 
-        labels = np.full(len(cloud), NOT_PREDICTED, np.int32)
-        confidence, scores = np.full((2, len(cloud)), np.nan, np.float32)
-        labels[rows] = np.array(list(self.classes))[verdict.labels]
-        confidence[rows], scores[rows] = verdict.confidence, verdict.scores[self.scorer]
-        return Prediction(cloud, labels, confidence, scores, scores > self.threshold)
+        answers: list[list[Callable[[], list[np.ndarray]]]] = [[] for _ in scan.sizes]
+        for scene, rows in track(tiles, "tiles") if progress else tiles:
+            verdict, own = self.network.judge(scene), np.flatnonzero(rows != MARGIN)
+            found = rows, codes[verdict.labels], verdict.confidence, verdict.scores[self.scorer]
+            for part, points in enumerate(np.split(own, rows[own].searchsorted(starts[1:-1]))):
+                if len(points):
+                    answers[part].append(spool.put([values[points] for values in found]))
+        del tiles
+
+        for cloud, start, pieces in zip(scan, starts, answers, strict=False):
+            labels = np.full(len(cloud), NOT_PREDICTED, np.int32)
+            confidence, scores = np.full((2, len(cloud)), np.nan, np.float32)
+            for rows, *values in (piece() for piece in pieces):
+                rows -= start
+                labels[rows], confidence[rows], scores[rows] = values
+            yield Prediction(cloud, labels, confidence, scores, scores > self.threshold)

@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from mink_openset import io
+from mink_openset.data.asprs import NEVER_CLASSIFIED, NOISE, UNCLASSIFIED
+from mink_openset.data.card import NOT_PREDICTED
 from mink_openset.errors import InputError
-from mink_openset.io.cloud import PointCloud
+from mink_openset.io.cloud import PREDICTED, PointCloud, is_prediction
 
-FIELDS = ("predicted_class", "confidence", "unknown_score", "is_unknown")
+COMPARED = 10_000  # first points, to tell whether an earlier prediction is of the same scan
 
 
 @dataclass(frozen=True)
@@ -33,24 +35,36 @@ class Prediction:
     scores: np.ndarray
     is_unknown: np.ndarray
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: str | PathLike[str], *, classify: bool = False) -> None:
         """Writes the input, whole, plus four fields. The extension picks the format.
 
-        It may replace an earlier prediction of the same points, but no other file.
+        It may replace an earlier prediction of the same points, but no other file. `classify` also
+        writes the classes into LAS's `classification`.
         """
-        _check_destination(Path(path), self.cloud)
+        check_destination(Path(path), self.cloud, classify)
+        io.write(self.labelled(classify), Path(path))
+
+    def labelled(self, classify: bool = False) -> PointCloud:
         values = self.labels, self.confidence, self.scores, self.is_unknown.astype(np.uint8)
-        cloud = self.cloud if _is_prediction(self.cloud) else _free_the_names(self.cloud)
-        io.write(cloud.with_fields(dict(zip(FIELDS, values, strict=True))), Path(path))
-
-
-def _is_prediction(cloud: PointCloud) -> bool:
-    return set(FIELDS) <= set(cloud.fields)
+        cloud = self.cloud if is_prediction(self.cloud.fields) else _free_the_names(self.cloud)
+        cloud = cloud.with_fields(dict(zip(PREDICTED, values, strict=True)))
+        if not classify:
+            return cloud
+        key = cloud.key("classification") or "classification"
+        before, withheld = cloud.fields.get(key, NEVER_CLASSIFIED), cloud.find("withheld")
+        stays = np.isin(before, NOISE) | (self.labels == NOT_PREDICTED)
+        stays |= withheld is not None and withheld != 0
+        codes = np.where(self.is_unknown, UNCLASSIFIED, self.labels)
+        if codes.max(initial=0) > 255 or codes.min(initial=0, where=~stays) < 0:
+            raise InputError(
+                f"{cloud.source}: LAS holds class codes 0 to 255; leave out --classify"
+            )
+        return cloud.with_fields({key: np.where(stays, before, codes).astype(np.uint8)})
 
 
 def _free_the_names(cloud: PointCloud) -> PointCloud:
     """Scanners write a `confidence` of their own, which is kept as `original_confidence`."""
-    for name in filter(cloud.fields.__contains__, FIELDS):
+    for name in filter(cloud.fields.__contains__, PREDICTED):
         kept = name
         while kept in cloud.fields:
             kept = f"original_{kept}"
@@ -58,15 +72,18 @@ def _free_the_names(cloud: PointCloud) -> PointCloud:
     return cloud
 
 
-def _check_destination(path: Path, cloud: PointCloud) -> None:
+def check_destination(path: Path, cloud: PointCloud, classify: bool) -> None:
+    """`cloud` is the scan, or its first part."""
     io.check_writable(path)
+    if classify and path.suffix.lower() not in (".las", ".laz"):
+        raise InputError(f"{path}: --classify fills a field of LAS; write .las or .laz")
     if not path.exists() or path.stat().st_size == 0:
         return
     if Path(cloud.source).exists() and path.samefile(cloud.source):
         raise InputError(f"{path}: is the input, which is never overwritten; choose another name")
     with suppress(InputError):
-        earlier = io.read(path)
-        if _is_prediction(earlier) and np.array_equal(earlier.xyz(), cloud.xyz(), equal_nan=True):
+        earlier, ours = next(io.chunks(path, COMPARED)), cloud.xyz()[:, :COMPARED]
+        if is_prediction(earlier.fields) and np.array_equal(earlier.xyz(), ours, equal_nan=True):
             return
     raise InputError(
         f"{path}: exists and is no prediction of {cloud.source}; move it, or choose another name"

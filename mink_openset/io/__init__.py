@@ -14,7 +14,7 @@ from mink_openset.files import replacing
 from mink_openset.io.cloud import PointCloud
 from mink_openset.progress import say
 
-CHUNK_POINTS = 1_000_000
+CHUNK_POINTS = 500_000
 
 
 class Format(NamedTuple):

@@ -2,19 +2,22 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mink_openset.errors import InputError
-from mink_openset.io.crs import Crs, to_metres
+from mink_openset.io.crs import Crs, settled
 
 XYZ = ("x", "y", "z")
 RGB = ("red", "green", "blue")
 INTENSITY = ("intensity", "remission", "reflectance", "reflectivity", "i")
+RETURNS = ("return_number", "number_of_returns")
 LABELS = ("label", "labels", "classification", "class", "semantic", "segment", "category")
+PREDICTED = ("predicted_class", "confidence", "unknown_score", "is_unknown")
 AXES = {
     "x": ("x", "easting", "east", "longitude", "lon", "e"),
     "y": ("y", "northing", "north", "latitude", "lat", "n"),
@@ -25,6 +28,10 @@ AXES = {
 def plain_name(name: str) -> str:
     """Without case, spaces, CloudCompare's prefix or a note that the unit is metres."""
     return re.sub(r"^scalar_|\s*[(\[]m[)\]]$|[\s_]", "", name.lower())
+
+
+def is_prediction(fields: Iterable[str]) -> bool:
+    return set(PREDICTED) <= set(fields)
 
 
 def axis_named(name: str) -> str | None:
@@ -50,7 +57,11 @@ class PointCloud:
 
     @classmethod
     def from_arrays(
-        cls, xyz: ArrayLike, color: ArrayLike | None = None, intensity: ArrayLike | None = None
+        cls,
+        xyz: ArrayLike,
+        color: ArrayLike | None = None,
+        intensity: ArrayLike | None = None,
+        returns: ArrayLike | None = None,
     ) -> "PointCloud":
         points = np.asarray(xyz)
         if points.ndim != 2 or points.shape[1] != 3:
@@ -58,7 +69,11 @@ class PointCloud:
                 f"points: the shape is {points.shape}; pass (N, 3), and color= or intensity= apart"
             )
         fields = dict(zip(XYZ, points.T, strict=True))
-        for name, values, names in (("color", color, RGB), ("intensity", intensity, INTENSITY[:1])):
+        for name, values, names in (
+            ("color", color, RGB),
+            ("intensity", intensity, INTENSITY[:1]),
+            ("returns", returns, RETURNS),
+        ):
             if values is not None:
                 columns = np.column_stack([np.asarray(values)])
                 if columns.shape != (len(points), len(names)):
@@ -69,8 +84,23 @@ class PointCloud:
                 fields |= zip(names, columns.T, strict=True)
         return cls(fields, "points")
 
+    @classmethod
+    def join(cls, clouds: Sequence["PointCloud"]) -> "PointCloud":
+        """Like `take`, this carries only the fields and the CRS."""
+        first = clouds[0]
+        fields = {name: np.concatenate([c.fields[name] for c in clouds]) for name in first.fields}
+        return cls(fields, first.source, crs=first.crs)
+
+    def take(self, rows: np.ndarray) -> "PointCloud":
+        fields = {name: values[rows] for name, values in self.fields.items()}
+        return PointCloud(fields, self.source, crs=self.crs)
+
     def __len__(self) -> int:
-        return len(next(iter(self.fields.values())))
+        return self._length
+
+    @cached_property
+    def _length(self) -> int:
+        return len(next(iter(self.fields.values())))  # Which a LAS would decode each time.
 
     def key(self, *names: str) -> str | None:
         """The first of these fields that it has, as it spells the name."""
@@ -92,18 +122,27 @@ class PointCloud:
             raise InputError(f"{self.source}: its {what} is not one number per point; {way_out}")
         return values
 
+    def axes(self) -> list[np.ndarray]:
+        return [self.require(f"{a} coordinate", "export it with x, y and z", *AXES[a]) for a in XYZ]
+
     def xyz(self) -> np.ndarray:
         """(3, N) float64 coordinates."""
-        axes = [self.require(f"{a} coordinate", "export it with x, y and z", *AXES[a]) for a in XYZ]
-        return np.array(axes, np.float64)
+        return np.array(self.axes(), np.float64)
 
-    def metres(self) -> tuple[np.ndarray, np.ndarray]:
-        """(3, N) float64 positions of the points that have one, and those points' rows."""
-        xyz, crs = self.xyz(), self.crs
+    def units(self) -> Crs | None:
+        """Its CRS, or what its fields' names say of one."""
+        if self.crs is None and plain_name(self.key(*AXES["x"]) or "").startswith("lon"):
+            return Crs("longitude and latitude", unit=None)
+        return self.crs
+
+    def metres(self, crs: Crs | None = None) -> tuple[np.ndarray, np.ndarray, Crs]:
+        """(3, N) positions of the points that have one, their rows, and the CRS that converted
+        them. Pass that back for other parts of the same scan."""
+        xyz = self.xyz()
         rows = np.flatnonzero(np.isfinite(xyz).all(0))
-        if crs is None and plain_name(self.key(*AXES["x"]) or "").startswith("lon"):
-            crs = Crs("longitude and latitude", unit=None)
-        return to_metres(xyz.take(rows, 1), crs, self.source), rows
+        xyz = xyz if len(rows) == len(self) else xyz.take(rows, 1)
+        crs = crs or settled(self.units(), xyz, self.source)
+        return crs.to_metres(xyz), rows, crs
 
     def with_fields(self, added: Mapping[str, np.ndarray]) -> "PointCloud":
         """The same cloud with these fields, which replace any of the same name."""

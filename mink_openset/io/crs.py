@@ -1,6 +1,6 @@
 """Coordinate reference systems, as far as lengths depend on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +18,7 @@ class Crs:
     unit: of x and y, in metres; None for degrees of longitude and latitude.
     vertical_unit: of z, in metres.
     geocentric: the axes start at the Earth's centre, so z is not up.
+    centre: the longitude and latitude that degrees are projected about, once it is `settled`.
     """
 
     name: str
@@ -25,6 +26,7 @@ class Crs:
     unit: float | None = 1.0
     vertical_unit: float = 1.0
     geocentric: bool = False
+    centre: tuple[float, float] | None = None
 
     @classmethod
     def parse(cls, text: str) -> "Crs | None":
@@ -43,28 +45,33 @@ class Crs:
         vertical = factors[2] if len(factors) > 2 else unit or 1.0
         return cls(crs.name, crs.to_wkt(), unit, vertical, crs.is_geocentric)
 
+    def to_metres(self, xyz: np.ndarray) -> np.ndarray:
+        """Converts (3, N) coordinates in place."""
+        if self.centre:
+            from pyproj import Proj
 
-def to_metres(xyz: np.ndarray, crs: Crs | None, source: str) -> np.ndarray:
-    """Converts finite (3, N) coordinates in place. Degrees are projected about their middle."""
+            longitude, latitude = self.centre
+            xyz[:2] = Proj(proj="tmerc", lon_0=longitude, lat_0=latitude, ellps="WGS84")(*xyz[:2])
+        if (units := (self.unit or 1, self.unit or 1, self.vertical_unit)) != (1, 1, 1):
+            xyz *= np.array(units)[:, None]
+        return xyz
+
+
+def settled(crs: Crs | None, xyz: np.ndarray, source: str) -> Crs:
+    """The CRS, ready to convert a scan with these finite (3, N) coordinates."""
     if crs is None:
         _refuse_degrees(xyz, source)
-        return xyz
+        return Crs("none")
     if crs.geocentric:
         raise InputError(f"{source}: its CRS, {crs.name}, is geocentric; reproject it so z is up")
-    if crs.unit is not None:
-        xyz[:2] *= crs.unit
-    elif xyz.size:
-        if not _could_be_degrees(xyz):
-            raise InputError(
-                f"{source}: its CRS, {crs.name}, is in degrees, but x and y are no longitude and "
-                "latitude; correct the CRS"
-            )
-        from pyproj import Proj
-
-        longitude, latitude = np.quantile(xyz[:2], 0.5, 1, method="lower")
-        xyz[:2] = Proj(proj="tmerc", lon_0=longitude, lat_0=latitude, ellps="WGS84")(*xyz[:2])
-    xyz[2] *= crs.vertical_unit
-    return xyz
+    if crs.unit is not None or not xyz.size:
+        return crs
+    if not _could_be_degrees(xyz):
+        raise InputError(
+            f"{source}: its CRS, {crs.name}, is in degrees, but x and y are no longitude and "
+            "latitude; correct the CRS"
+        )
+    return replace(crs, centre=tuple(np.quantile(xyz[:2], 0.5, 1, method="lower").tolist()))
 
 
 def _could_be_degrees(xyz: np.ndarray) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -31,14 +32,18 @@ class Summary:
 
     @classmethod
     def of(cls, path: Path) -> "Summary":
-        summary = None
-        for cloud in io.chunks(path):
-            summary = summary or cls(list(cloud.fields), cloud.crs, cloud.key(*LABELS))
-            summary._add(cloud)
-        assert summary
+        clouds = io.chunks(path)
+        summary = cls.starting(first := next(clouds))
+        for cloud in chain([first], clouds):
+            summary.add(cloud)
         return summary
 
-    def _add(self, cloud: PointCloud) -> None:
+    @classmethod
+    def starting(cls, cloud: PointCloud) -> "Summary":
+        """With nothing counted yet."""
+        return cls(list(cloud.fields), cloud.crs, cloud.key(*LABELS))
+
+    def add(self, cloud: PointCloud) -> None:
         xyz = cloud.xyz()
         xyz = xyz.compress(np.isfinite(xyz).all(0), 1)
         self.points, self.finite = self.points + len(cloud), self.finite + xyz.shape[1]

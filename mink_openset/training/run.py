@@ -1,5 +1,6 @@
 """A whole run: train, calibrate, evaluate, and label one scene as an example."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, 
         return folder.load_metrics()
 
     network = Network(config)
-    validation, sampler = Split(config.data, "val"), Sampler(config)
+    validation, sampler = Split(config.data, "val", config.tiles), Sampler(config)
     trained_on = {Path(name).resolve() for name in sampler.split.names}
     if shared := [name for name in validation.names if Path(name).resolve() in trained_on]:
         raise InputError(f"{shared[0]}: is in both train and val; change data.splits")
@@ -63,7 +64,7 @@ def _finish(
     StoredModel(network.config, network.state_dict(), thresholds).write(folder.model)
 
     model = Model(network, thresholds)
-    cloud, _ = validation.source.read(validation.names[0])
+    cloud = next(filter(len, chain.from_iterable(map(validation.source.read, validation.names))))
     suffix = io.output_name(Path(cloud.source)).suffix
     io.write(cloud, folder.example / f"scan{suffix}")
     model.predict(cloud).save(folder.example / f"scan.labelled{suffix}")

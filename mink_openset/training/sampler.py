@@ -6,31 +6,37 @@ from mink_openset import ranks
 from mink_openset.config import Config
 from mink_openset.data.scene import Scene
 from mink_openset.data.split import Split
+from mink_openset.data.tiles import TileSettings
 from mink_openset.data.transforms import crop
 from mink_openset.errors import InputError
 from mink_openset.progress import say, track
 
+SMALLEST_TILE = 250_000  # points; a crop is searched for among all of its tile's
 
-def count_known(split: Split, name: str) -> np.ndarray:
-    """(scenes, classes) points. Reading every scene also finds a bad file before training."""
 
-    def count(index: int) -> np.ndarray:
-        labels = split[index].labels
-        return np.bincount(labels[labels >= 0], minlength=len(split.card.known))
+def count_known(split: Split, name: str) -> tuple[list[tuple[int, int]], np.ndarray]:
+    """The scan and the number of each tile, and its (tiles, classes) points. Reading every scan
+    also finds a bad file before training."""
+
+    def count(index: int) -> list[np.ndarray]:
+        labels = (tile().labels for tile in split.tiles(index))
+        return [np.bincount(own[own >= 0], minlength=len(split.card.known)) for own in labels]
 
     rows = ranks.share_out(count, range(len(split)))
-    counts = np.array(list(track(rows, f"reading {name}", total=len(split))))
+    scans = list(track(rows, f"reading {name}", total=len(split)))
+    counts = np.array([tile for scan in scans for tile in scan])
     if not counts.any():
         raise InputError(f"data.splits.{name}: has no point of a known class; check the card")
-    return counts
+    return [(i, tile) for i, scan in enumerate(scans) for tile in range(len(scan))], counts
 
 
 class Sampler:
     """Draws a class, then one of its points, and crops around it, which favours rare classes."""
 
     def __init__(self, config: Config) -> None:
-        self.split, self._config = Split(config.data, "train", training=True), config
-        self._counts = count_known(self.split, "train")
+        tiles = TileSettings(points=max(SMALLEST_TILE, 8 * config.train.crop_points), margin=0)
+        self.split, self._config = Split(config.data, "train", tiles, training=True), config
+        self._tiles, self._counts = count_known(self.split, "train")
         self.frequencies = self._counts.sum(0) / self._counts.sum()
         for name, frequency in zip(self.split.card.known, self.frequencies, strict=True):
             if not frequency:
@@ -42,6 +48,7 @@ class Sampler:
         """A crop of at least one point, and at most that many."""
         label = rng.choice(len(self._class_odds), p=self._class_odds)
         counts = self._counts[:, label]
-        scene = self.split[int(rng.choice(len(counts), p=counts / counts.sum()))]
+        scan, tile = self._tiles[rng.choice(len(counts), p=counts / counts.sum())]
+        scene = self.split.tiles(scan)[tile]()
         centre = rng.choice(np.flatnonzero(scene.labels == label))
         return self._config.data.augment(crop(scene, centre, points), rng)

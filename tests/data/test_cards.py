@@ -35,11 +35,17 @@ def test_a_class_held_out_leaves_the_known_ones_and_no_other_joins_them():
 def test_semantickitti_is_read_in_place_without_its_instance_ids(recipe):
     split = Split(load_recipe(recipe, {"data.splits.val": [4, "00", "04"]}).data, "val")
     assert len(split) == 4
-    assert np.unique(split[0].labels, return_counts=True)[1].tolist() == [150, 20, 1500, 400]
+    assert np.unique(split.tiles(0)[0]().labels, return_counts=True)[1].tolist() == [
+        150,
+        20,
+        1500,
+        400,
+    ]
 
 
 def test_the_street_task_has_its_published_share_of_unknown_points(real_data):
     data = load_recipe("street", {"data.root": real_data / "semantickitti"}).data
-    labels = np.concatenate([scene.labels for scene in Split(data, "val")])
+    split = Split(data, "val")
+    labels = np.concatenate([split.tiles(i)[0]().labels for i in range(len(split))])
     assert len(Split(data, "train")) == 24
     assert np.mean(labels[labels != IGNORED] == UNKNOWN) == pytest.approx(0.027, abs=0.0005)

@@ -9,7 +9,8 @@ from mink_openset.data.voxels import HostVoxels
 
 def at_points(clouds, names):
     scenes = [
-        Scene(xyz, np.zeros(len(xyz)), xyz % 1, xyz[:, 0] % 1) for xyz in map(np.float32, clouds)
+        Scene(xyz, np.zeros(len(xyz)), xyz % 1, xyz[:, 0] % 1, xyz[:, 1:] % 1 > 0.5)
+        for xyz in map(np.float32, clouds)
     ]
     batch = Batch.of(scenes, names, voxel_size=1)
     return batch.features.numpy()[batch.voxels.grid.point_rows[0]]

@@ -24,7 +24,7 @@ def test_rays_stop_at_the_first_surface(shape, across, down):
 
 
 def test_a_room_depends_on_its_number_alone():
-    assert np.array_equal(generate_room(3).records(), generate_room(3).records())
+    np.testing.assert_equal(generate_room(3).fields, generate_room(3).fields)
     assert len(generate_room(3)) != len(generate_room(4))
 
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from mink_openset.data.scene import Scene, to_scene
+from mink_openset.data.frame import to_scene
+from mink_openset.data.scene import Scene
 from mink_openset.data.transforms import Augmentation, crop
 from mink_openset.errors import InputError
 from mink_openset.io.cloud import PointCloud

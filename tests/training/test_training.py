@@ -70,7 +70,8 @@ def test_a_run_records_its_precision_and_resumes_with_it_on_another_cpu(
 
 
 def test_bf16_on_minkowskiengine_is_refused(recipe, tmp_path):
-    with pytest.raises(InputError, match="precision: bf16 needs the native engine"):
+    pytest.importorskip("MinkowskiEngine")
+    with pytest.raises(InputError, match="precision: bf16 needs engine=native"):
         trained(recipe, tmp_path, {"engine": "minkowski", "precision": "bf16"})
 
 

@@ -86,7 +86,9 @@ def _extra(cloud: PointCloud, name: str, values: np.ndarray) -> laspy.ExtraBytes
 def _points(cloud: PointCloud, point_format: laspy.PointFormat) -> laspy.PackedPointRecord:
     before, after = _original(cloud).array, np.empty(len(cloud), point_format.dtype())
     kept = [name for name in before.dtype.names or () if name not in cloud.changed]
-    if after.dtype.descr[: len(before.dtype.descr)] == before.dtype.descr:  # One copy, not one a field.
+    if (
+        after.dtype.descr[: len(before.dtype.descr)] == before.dtype.descr
+    ):  # One copy, not one a field.
         rows = np.dtype(
             {"names": ["start"], "formats": [f"V{before.itemsize}"], "itemsize": after.itemsize}
         )

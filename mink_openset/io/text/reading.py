@@ -19,7 +19,7 @@ LONGEST_LINE = 1 << 16
 
 @dataclass(frozen=True)
 class Lines:
-    layout: Layout
+    header: Layout
     rows: list[str]
 
 

@@ -25,7 +25,7 @@ def _extended(cloud: PointCloud, suffix: str) -> tuple[list[str], list[str]] | N
     """The lines above the points, and the points' own; None unless the cloud came as such text."""
     if not isinstance(cloud.extras, Lines):
         return None
-    layout, rows = cloud.extras.layout, cloud.extras.rows
+    layout, rows = cloud.extras.header, cloud.extras.rows
     dialect, join = layout.dialect, layout.dialect.separator.join
     if suffix == ".csv" != Path(cloud.source).suffix.lower() and dialect.separator in " \t":
         return None

@@ -74,7 +74,9 @@ def test_sorted_rows_waste_fewer_products(device, rng):
 
 def test_the_input_channels_are_those_of_the_cpu(device, rng):
     parts = np.float32(rng.normal(300, (9, 9, 2), (2, 400, 3)))
-    scenes = [Scene(xyz, np.zeros(len(xyz)), xyz % 1, xyz[:, 0] % 1) for xyz in parts]
+    scenes = [
+        Scene(xyz, np.zeros(len(xyz)), xyz % 1, xyz[:, 0] % 1, xyz[:, 1:] > 300) for xyz in parts
+    ]
     ours = Batch.of(scenes, FEATURES, 2, lambda *cloud: DeviceVoxels(*cloud, device))
     expected = Batch.of(scenes, FEATURES, 2).features
     torch.testing.assert_close(ours.features.cpu(), expected, rtol=0, atol=0.01)

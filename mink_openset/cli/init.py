@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from mink_openset.cli.output import command_line
+
+SHOWN_FILES = 5
+
+
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder of labelled scans.")],
+) -> None:
+    """Write a card and a recipe for a folder of labelled scans."""
+    from mink_openset.data.proposal import CARD, RECIPE, Proposal
+
+    proposal = Proposal.of(folder)
+    proposal.write()
+    card, data = proposal.card, proposal.recipe["data"]
+
+    def row(name: str, value: object) -> None:
+        print(name.ljust(12), value)
+
+    row("labels", f"in the field '{card['label_field']}'")
+    for kind in ("known", "ignored"):
+        for i, (name, code) in enumerate(card[kind].items()):
+            row("" if i else kind, f"{code:>3} {name:<20} {proposal.counts[code]:>14,} points")
+    row("features", ", ".join(data["features"]))
+    row("voxel size", f"{data['voxel_size']} m")
+    for split, entries in card["splits"].items():
+        more = f" and {len(entries) - SHOWN_FILES} more" * (len(entries) > SHOWN_FILES)
+        row(split, ", ".join(entries[:SHOWN_FILES]) + more)
+    print(f"\nYou can change all this in {folder / CARD} and {folder / RECIPE}. Next:")
+    print(" ", command_line("mink-openset", "train", folder / RECIPE))

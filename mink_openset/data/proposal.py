@@ -1,0 +1,97 @@
+"""A card and a recipe for a folder of labelled scans."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from mink_openset import io
+from mink_openset.data import asprs
+from mink_openset.data.holdout import split_by_place
+from mink_openset.data.inspection import Inspection, common_features, voxel_size
+from mink_openset.data.settings import DataSettings
+from mink_openset.errors import InputError
+from mink_openset.files import replacing
+from mink_openset.io.cloud import plain_name
+from mink_openset.progress import say, track
+
+CARD, RECIPE = "card.yaml", "recipe.yaml"
+FEWEST_POINTS = 50  # to learn a class from
+STEPS = 3000
+
+
+@dataclass(frozen=True)
+class Proposal:
+    folder: Path
+    card: dict[str, Any]
+    recipe: dict[str, Any]
+    counts: Counter[int]
+
+    @classmethod
+    def of(cls, folder: Path) -> "Proposal":
+        for path in (folder / CARD, folder / RECIPE):
+            if path.exists():
+                raise InputError(f"{path}: exists, and is never overwritten; edit it, or move it")
+        scans = _inspect(folder)
+        field, counts = scans[0].label_field, sum((scan.labels for scan in scans), Counter[int]())
+        known, ignored = _classes(counts, plain_name(field) == "classification")
+        if len(known) < 2:
+            found = ", ".join(f"{count:,} of code {code}" for code, count in sorted(counts.items()))
+            raise InputError(f"{folder}: has {found} in '{field}'; training needs two classes")
+
+        splits = split_by_place(scans, list(known.values()), folder)
+        card = {"label_field": field, "known": known, "unknown": {}, "ignored": ignored}
+        features = [*DataSettings.model_fields["features"].default, *common_features(scans)]
+        data = {"card": CARD, "root": ".", "voxel_size": voxel_size(scans), "features": features}
+        recipe = {"name": folder.resolve().name, "data": data, "train": {"steps": STEPS}}
+        return cls(folder, card | {"splits": splits}, recipe, counts)
+
+    def write(self) -> None:
+        for name, values in (CARD, self.card), (RECIPE, self.recipe):
+            with replacing(self.folder / name) as stream:
+                yaml.safe_dump(
+                    values, stream, encoding="utf-8", allow_unicode=True, sort_keys=False
+                )
+
+
+def _inspect(folder: Path) -> list[Inspection]:
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder; check the path")
+    scans, failures = [], []
+    # A run's example is a copy of a validation scan.
+    examples = {run.parent / "example" for run in folder.rglob("config.yaml")}
+    paths = [path for path in io.find_scans(folder, "**/*") if path.parent not in examples]
+    for path in track(paths, "reading"):
+        try:
+            scans.append(Inspection.of(path))
+        except InputError as error:
+            failures.append(error)
+    if not scans:
+        raise (
+            failures[0]
+            if failures
+            else InputError(f"{folder}: holds no {', '.join(io.FORMATS)} file")
+        )
+    for failure in failures:
+        say(f"note: left out {failure}")
+    for scan in scans:
+        if plain_name(scan.label_field) != plain_name(scans[0].label_field):
+            raise InputError(
+                f"{scan.path}: has its labels in '{scan.label_field}', and {scans[0].path.name} in "
+                f"'{scans[0].label_field}'; give the field one name"
+            )
+    return scans
+
+
+def _classes(counts: Counter[int], standard: bool) -> tuple[dict[str, int], dict[str, int]]:
+    """The known and the ignored ones. Outside LAS, a negative code or 255 stands for no label."""
+    names = asprs.NAMES | asprs.IGNORED_NAMES if standard else {}
+    known: dict[str, int] = {}
+    ignored: dict[str, int] = {}
+    for code, count in sorted(counts.items()):
+        void = code in asprs.IGNORED_NAMES if standard else code == 255
+        kind = ignored if void or code < 0 or count < FEWEST_POINTS else known
+        kind[names.get(code, f"class {code}")] = code
+    return known, ignored
