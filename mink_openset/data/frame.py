@@ -9,6 +9,7 @@ from mink_openset.data.scene import IGNORED, Scene
 from mink_openset.errors import InputError
 from mink_openset.io.cloud import INTENSITY, RETURNS, RGB, XYZ, PointCloud
 from mink_openset.io.crs import Crs
+from mink_openset.jit import serial
 
 SAMPLE_POINTS = 3_000_000  # A frame is measured on this many, or on all.
 WIDEST = 1_000_000  # In voxels. Turned any way, that still fits the grid's keys.
@@ -45,8 +46,8 @@ def sample(clouds: Iterable[PointCloud], features: Collection[str], total: int) 
     """The `essentials` of evenly spaced points. `total` counts all that will share the frame."""
     step, seen, parts = max(-(-total // SAMPLE_POINTS), 1), 0, []
     for cloud in clouds:
-        part = essentials(cloud, features)
-        parts.append(part if step == 1 else part.take(np.arange(-seen % step, len(cloud), step)))
+        some = cloud if step == 1 else cloud.take(slice(-seen % step, None, step))
+        parts.append(PointCloud.join([essentials(some, features)]))  # A copy frees the part.
         seen += len(cloud)
     return PointCloud.join(parts)
 
@@ -83,7 +84,7 @@ class Frame:
     def scene(
         self, cloud: PointCloud, xyz: np.ndarray, rows: np.ndarray, labels: np.ndarray | None
     ) -> Scene:
-        """Those rows of a cloud's `essentials`, at (3, N) positions."""
+        """Those rows of a cloud's `essentials`, at (N, 3) positions."""
         fields, color, intensity, returns = cloud.fields, None, None, None
         if "red" in fields:
             color = np.stack([_finite(fields[c], rows) for c in RGB], 1)
@@ -94,10 +95,8 @@ class Frame:
         if RETURNS[0] in fields:
             number, count = (fields[name][rows] for name in RETURNS)
             returns = np.stack([number > 1, number < count], 1)
-        with np.errstate(over="ignore"):
-            positions = np.ascontiguousarray(xyz.T, np.float32)
         labels = np.full(len(rows), IGNORED, np.int16) if labels is None else labels[rows]
-        return Scene(positions, labels, color, intensity, returns)
+        return Scene(xyz, labels, color, intensity, returns)
 
 
 def to_scene(
@@ -111,7 +110,17 @@ def to_scene(
     frame = Frame.of(cloud)
     xyz, rows = frame.place(cloud)
     check_width(xyz, voxel_size, cloud.source)
-    return frame.scene(cloud, xyz, rows, labels), rows
+    return frame.scene(cloud, local(xyz, np.arange(len(rows)), np.zeros(3)), rows, labels), rows
+
+
+@serial
+def local(xyz: np.ndarray, points: np.ndarray, origin: np.ndarray) -> np.ndarray:
+    """(points, 3) float32 positions from the origin, out of (3, N) float64 ones."""
+    found = np.empty((len(points), 3), np.float32)
+    for i, point in enumerate(points):
+        for axis in range(3):
+            found[i, axis] = xyz[axis, point] - origin[axis]
+    return found
 
 
 def check_width(xyz: np.ndarray, voxel_size: float, source: str) -> None:

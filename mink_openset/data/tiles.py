@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from mink_openset.data.frame import Frame, check_width, essentials, sample, to_scene
+from mink_openset.data.frame import Frame, check_width, essentials, local, sample, to_scene
 from mink_openset.data.scene import Scene
 from mink_openset.data.voxels import DEPTH
 from mink_openset.io.cloud import PointCloud
@@ -19,6 +19,7 @@ from mink_openset.spool import Spool
 
 MARGIN = -1  # in place of a row
 PLANNING_POINTS = 100_000
+MEGABYTES = 500  # of tiles in memory
 
 
 class TileSettings(Settings):
@@ -61,8 +62,13 @@ class Tiles(Sequence[Tile]):
     ) -> None:
         """`positions` is a (3, N) sample, in the frame, of the `total` points to come."""
         self._voxel_size, self._block = voxel_size, voxel_size * 2**DEPTH
-        self._margin, self._spool, self._source = voxel_size * settings.margin, Spool(), source
+        self._margin, self._spool, self._source = (
+            voxel_size * settings.margin,
+            Spool(MEGABYTES),
+            source,
+        )
         self._most = max(settings.points * positions.shape[1] / max(total, 1), 1)
+        self._index = np.min_scalar_type(-total - 1)
         self._leaves: list[_Leaf] = []
         self._root = self._plan(positions, np.ones(positions.shape[1], bool))
 
@@ -73,7 +79,7 @@ class Tiles(Sequence[Tile]):
         at, narrowest = middle[axis], max(self._margin, 2 * self._block)
         # A tile narrower than its margin would be little smaller for being cut.
         if len(own) <= self._most or high[axis] - low[axis] <= narrowest:
-            self._leaves.append(_Leaf(middle[:, None]))
+            self._leaves.append(_Leaf(middle))
             return self._leaves[-1]
         at = np.clip(
             at, *((np.array([low[axis], high[axis]]) // self._block + (1, 0)) * self._block)
@@ -114,8 +120,10 @@ class Tiles(Sequence[Tile]):
                     stack.append((child, points[taken], still))
                 continue
             chosen = rows[points]
-            scene = frame.scene(cloud, xyz.take(points, 1) - node.origin, chosen, labels)
-            piece = Tile(scene, np.where(own, chosen + (first_row or 0), MARGIN))
+            scene = frame.scene(cloud, local(xyz, points, node.origin), chosen, labels)
+            piece = Tile(
+                scene, np.where(own, chosen + (first_row or 0), MARGIN).astype(self._index)
+            )
             node.pieces.append(self._spool.put(piece))
 
     def __len__(self) -> int:

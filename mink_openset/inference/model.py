@@ -29,6 +29,7 @@ ADJUSTABLE = (
     "openset.false_alarm_rate",
     "tiles",
 )
+MEGABYTES = 300  # of answers in memory
 
 
 class Model:
@@ -84,7 +85,7 @@ class Model:
         self, scan: Shelf, surroundings: Surroundings | None = None, progress: bool = False
     ) -> Iterator[Prediction]:
         """A prediction for each part of the scan, in memory that does not grow with it."""
-        data, starts, spool = self.config.data, np.cumsum([0, *scan.sizes]), Spool()
+        data, starts, spool = self.config.data, np.cumsum([0, *scan.sizes]), Spool(MEGABYTES)
         tiles = cut(
             scan, data.features, data.voxel_size, self.config.tiles, surroundings=surroundings
         )
@@ -94,7 +95,9 @@ class Model:
         for scene, rows in track(tiles, "tiles") if progress else tiles:
             verdict, own = self.network.judge(scene), np.flatnonzero(rows != MARGIN)
             found = rows, codes[verdict.labels], verdict.confidence, verdict.scores[self.scorer]
-            for part, points in enumerate(np.split(own, rows[own].searchsorted(starts[1:-1]))):
+            for part, points in enumerate(
+                np.split(own, rows[own].searchsorted(starts[1:-1].astype(rows.dtype)))
+            ):
                 if len(points):
                     answers[part].append(spool.put([values[points] for values in found]))
         del tiles
@@ -103,6 +106,6 @@ class Model:
             labels = np.full(len(cloud), NOT_PREDICTED, np.int32)
             confidence, scores = np.full((2, len(cloud)), np.nan, np.float32)
             for rows, *values in (piece() for piece in pieces):
-                rows -= start
-                labels[rows], confidence[rows], scores[rows] = values
+                places = rows - start
+                labels[places], confidence[places], scores[places] = values
             yield Prediction(cloud, labels, confidence, scores, scores > self.threshold)

@@ -1,10 +1,10 @@
 """A scan as its file holds it."""
 
 import re
+from abc import abstractmethod
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,6 +36,15 @@ def is_prediction(fields: Iterable[str]) -> bool:
 
 def axis_named(name: str) -> str | None:
     return next((axis for axis, names in AXES.items() if plain_name(name) in names), None)
+
+
+class Packed(Mapping[str, np.ndarray]):
+    """Fields that are decoded from an array of records only when they are asked for."""
+
+    array: np.ndarray
+
+    @abstractmethod
+    def take(self, rows: np.ndarray | slice) -> "Packed": ...
 
 
 @dataclass(frozen=True)
@@ -91,16 +100,15 @@ class PointCloud:
         fields = {name: np.concatenate([c.fields[name] for c in clouds]) for name in first.fields}
         return cls(fields, first.source, crs=first.crs)
 
-    def take(self, rows: np.ndarray) -> "PointCloud":
+    def take(self, rows: np.ndarray | slice) -> "PointCloud":
+        if isinstance(self.fields, Packed):
+            return PointCloud(self.fields.take(rows), self.source, crs=self.crs)
         fields = {name: values[rows] for name, values in self.fields.items()}
         return PointCloud(fields, self.source, crs=self.crs)
 
     def __len__(self) -> int:
-        return self._length
-
-    @cached_property
-    def _length(self) -> int:
-        return len(next(iter(self.fields.values())))  # Which a LAS would decode each time.
+        packed = self.extras if isinstance(self.extras, Packed) else self.fields
+        return len(packed.array if isinstance(packed, Packed) else next(iter(packed.values())))
 
     def key(self, *names: str) -> str | None:
         """The first of these fields that it has, as it spells the name."""

@@ -7,6 +7,7 @@ from laspy.vlrs.vlrlist import VLRList
 
 from mink_openset import io
 from mink_openset.errors import InputError
+from mink_openset.io import shelf
 from mink_openset.io.cloud import PointCloud
 
 
@@ -93,3 +94,11 @@ def test_geotiff_keys_give_the_units(tmp_path, rng, keys, unit, vertical):
     las.write(tmp_path / "a.las")
     crs = io.read(tmp_path / "a.las").crs
     assert (crs.unit, crs.vertical_unit) == pytest.approx((unit, vertical))
+
+
+def test_parts_that_wait_on_disk_come_back_whole(tmp_path, rng, monkeypatch):
+    monkeypatch.setattr(shelf, "MEGABYTES", 0)
+    survey(rng).write(tmp_path / "a.laz")
+    io.write_chunks(shelf.Shelf(io.chunks(tmp_path / "a.laz", 7)), tmp_path / "b.laz")
+    before, after = (laspy.read(tmp_path / name).points.array for name in ("a.laz", "b.laz"))
+    assert before.tobytes() == after.tobytes()

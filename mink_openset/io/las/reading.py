@@ -1,7 +1,7 @@
 """Points stay as the file's own records, so that the writer can hand them back bit for bit."""
 
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 import laspy
 import numpy as np
 
-from mink_openset.io.cloud import XYZ, PointCloud
+from mink_openset.io.cloud import XYZ, Packed, PointCloud
 from mink_openset.io.las.crs import crs_of
 
 STEP = 1_000_000  # Points decoded at a time, so that a false count claims no memory.
@@ -17,9 +17,7 @@ EXACT = "exact_"  # An extra field with the values that a standard one could not
 
 
 @dataclass(frozen=True, eq=False)
-class Records(Mapping[str, np.ndarray]):
-    """Each field is unpacked and scaled when it is asked for."""
-
+class Records(Packed):
     header: laspy.LasHeader
     array: np.ndarray
 
@@ -32,6 +30,9 @@ class Records(Mapping[str, np.ndarray]):
             if EXACT + name in found:
                 found[name] = found.pop(EXACT + name)
         return found
+
+    def take(self, rows: np.ndarray | slice) -> "Records":
+        return Records(self.header, self.array[rows])
 
     def __getitem__(self, name: str) -> np.ndarray:
         header = self.header

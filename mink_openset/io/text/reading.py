@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from io import StringIO
+from io import BytesIO
 from itertools import chain, islice
 from pathlib import Path
 
@@ -30,22 +30,26 @@ def read(path: Path, size: int) -> Iterator[PointCloud]:
         counts = [line for line in start[: layout.top] if is_count(line.rstrip())][-1:]
         lines, found = chain(start[layout.top :], stream), 0
 
-        def points() -> Iterator[str]:
-            for line in lines:
-                line = line.rstrip("\n")
-                if "0" <= line[:1] <= "9" and len(line) > 20:  # Most lines, so this comes first.
-                    yield line
-                elif counts and is_count(line):  # A .pts file has one before each scan.
-                    counts.append(line)
-                elif not is_filler(line):
-                    yield line
+        def points(block: list[str]) -> list[str]:
+            # Most lines are long and begin as numbers do, which spares them the closer look.
+            return [
+                line
+                for line in "".join(block).split("\n")
+                if ("-" <= line[:1] <= "9" and line[0] != "/" and len(line) > 14) or is_point(line)
+            ]
 
-        source = points()
-        while (rows := list(islice(source, size))) or not found:
+        def is_point(line: str) -> bool:
+            if counts and is_count(line):  # A .pts file has one before each scan.
+                counts.append(line)
+                return False
+            return not is_filler(line)
+
+        blocks = iter(lambda: list(islice(lines, size)), [])
+        for rows in filter(None, map(points, blocks)):
             yield PointCloud(_parse(rows, layout, path), str(path), Lines(layout, rows))
             found += len(rows)
-            if not rows:
-                break
+        if not found:
+            yield PointCloud(_parse([], layout, path), str(path), Lines(layout, []))
     if counts and (promised := sum(int(count.strip(" \t\n,;|")) for count in counts)) != found:
         raise InputError(
             f"{path}: its count line promises {promised:,} points, and it has {found:,}; "
@@ -57,7 +61,7 @@ def _parse(rows: list[str], layout: Layout, path: Path) -> dict[str, np.ndarray]
     dialect, kinds = layout.dialect, dict(zip(layout.names, _kinds(layout), strict=True))
     try:
         table = pd.read_csv(
-            StringIO("\n".join(rows).encode("utf-8", "replace").decode()),
+            BytesIO("\n".join(rows).encode("utf-8", "replace")),
             sep=r"\s+" if dialect.separator == " " else dialect.separator,
             decimal=dialect.decimal,
             header=None,
