@@ -82,7 +82,7 @@ if not os.path.exists(f"{CUDA_HOME}/bin/nvcc"):
 print(CUDA_HOME)')
     # Turing to Blackwell. Code for 8.0 also runs on 8.6 and 8.9.
     export TORCH_CUDA_ARCH_LIST=${TORCH_CUDA_ARCH_LIST:-7.5 8.0 9.0 10.0 12.0+PTX}
-    devices=cuda${TORCH_CUDA_ARCH_LIST//[ ;]/_} mode=--force_cuda duration="an hour on two cores"
+    devices=cuda${TORCH_CUDA_ARCH_LIST//[ ;]/_} mode=--force_cuda duration="half an hour on two cores"
 fi
 abi=$("$PYTHON" -c '
 import platform, sys, torch
