@@ -3,7 +3,6 @@
 Every rank runs the same code on the same values, so all reach each exchange, or fail, together.
 """
 
-import atexit
 import os
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
@@ -30,7 +29,6 @@ def join() -> None:
     if gpus := torch.cuda.device_count():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
     dist.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo", timeout=PATIENCE)
-    atexit.register(dist.destroy_process_group)
     if rank():
         silence()
 

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 import typer
@@ -31,14 +32,25 @@ def main() -> None:
     # Sweeping torch's objects, while it loads and again at exit, would take most of a second.
     gc.set_threshold(700, 10, 1000)
     atexit.register(gc.freeze)
+    status = _run()
+    if "TORCHELASTIC_RUN_ID" in os.environ:
+        # A thread of gloo's may still be freeing a tensor, and would abort a Python that is
+        # shutting down. So a rank skips the shutdown.
+        sys.stdout.flush()
+        os._exit(status)
+    sys.exit(status)
+
+
+def _run() -> int:
     try:
         app(prog_name="mink-openset")
+    except SystemExit as end:
+        return int(end.code or 0)
     except Stopped as stop:
         say(f"{stop}; go on with --resume")
-        sys.exit(128 + stop.signal)
+        return 128 + stop.signal
     except InputError as error:
         report_error(error)
-        sys.exit(1)
     except OSError as error:
         report_error(f"{error.filename}: {error.strerror}; check the path and its permissions")
-        sys.exit(1)
+    return 1

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 TRAIN_SH = Path(__file__).parents[2] / "tools/train.sh"
 SHORT = "--set", "train.steps=12"
@@ -75,6 +76,7 @@ def test_two_ranks_learn_and_report_the_figures_of_the_model_that_they_store(cli
     figures = json.loads((two_ranks / "metrics.json").read_text())
     alone = json.loads(cli("evaluate", two_ranks, "--json").stdout)
     assert figures["iou"]["ground"] > 70
+    assert EventAccumulator(str(two_ranks)).Reload().Scalars("val/miou")[0].step == 12
     assert (figures["iou"], figures["points"]) == (alone["iou"], alone["points"])
     assert figures["auroc"] == pytest.approx(alone["auroc"], abs=1e-4)
 
