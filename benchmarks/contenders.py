@@ -35,7 +35,6 @@ class Contender:
 
     def __init__(self, name, backbone, given, device=CPU):
         self.name, self.given, self.device = name, given, device
-        self.positions = given.points.xyz / np.float32(given.voxel_size)
         self.features = np.random.default_rng(0).random((len(given.points), CHANNELS), np.float32)
         self.labels = torch.arange(len(given.points), device=device) % CLASSES
         torch.manual_seed(0)
@@ -59,6 +58,10 @@ class Contender:
             self.engine = select_engine("native", device, name)
             self.voxelizer = select_voxelizer("native", device)
         self.optimizer = torch.optim.SGD(self.network.to(device).parameters(), lr=1e-4)
+
+    @property
+    def positions(self):
+        return self.given.points.xyz / np.float32(self.given.voxel_size)
 
     def logits(self, per_point=True):
         sizes = self.given.sizes

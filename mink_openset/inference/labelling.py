@@ -31,7 +31,7 @@ def label_files(
 
         try:
             scan = Shelf(io.chunks(path))
-            check_destination(destination, next(iter(scan)), classify)
+            check_destination(destination, scan, classify)
             io.write_chunks(parts(), destination)
         except InputError as error:
             return error

@@ -1,7 +1,10 @@
 """What a model says of one scan."""
 
+import hashlib
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -12,8 +15,7 @@ from mink_openset.data.asprs import NEVER_CLASSIFIED, NOISE, UNCLASSIFIED
 from mink_openset.data.card import NOT_PREDICTED
 from mink_openset.errors import InputError
 from mink_openset.io.cloud import PREDICTED, PointCloud, is_prediction
-
-COMPARED = 10_000  # first points, to tell whether an earlier prediction is of the same scan
+from mink_openset.io.shelf import Shelf
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Prediction:
         It may replace an earlier prediction of the same points, but no other file. `classify` also
         writes the classes into LAS's `classification`.
         """
-        check_destination(Path(path), self.cloud, classify)
+        check_destination(Path(path), Shelf([self.cloud]), classify)
         io.write(self.labelled(classify), Path(path))
 
     def labelled(self, classify: bool = False) -> PointCloud:
@@ -72,19 +74,28 @@ def _free_the_names(cloud: PointCloud) -> PointCloud:
     return cloud
 
 
-def check_destination(path: Path, cloud: PointCloud, classify: bool) -> None:
-    """`cloud` is the scan, or its first part."""
+def check_destination(path: Path, scan: Shelf, classify: bool) -> None:
     io.check_writable(path)
     if classify and path.suffix.lower() not in (".las", ".laz"):
         raise InputError(f"{path}: --classify fills a field of LAS; write .las or .laz")
     if not path.exists() or path.stat().st_size == 0:
         return
-    if Path(cloud.source).exists() and path.samefile(cloud.source):
+    if Path(scan.source).exists() and path.samefile(scan.source):
         raise InputError(f"{path}: is the input, which is never overwritten; choose another name")
     with suppress(InputError):
-        earlier, ours = next(io.chunks(path, COMPARED)), cloud.xyz()[:, :COMPARED]
-        if is_prediction(earlier.fields) and np.array_equal(earlier.xyz(), ours, equal_nan=True):
+        earlier = io.chunks(path)
+        first = next(earlier)
+        if is_prediction(first.fields) and _digest(chain([first], earlier)) == _digest(scan):
             return
     raise InputError(
-        f"{path}: exists and is no prediction of {cloud.source}; move it, or choose another name"
+        f"{path}: exists and is no prediction of {scan.source}; move it, or choose another name"
     )
+
+
+def _digest(clouds: Iterable[PointCloud]) -> bytes:
+    """Of all the positions, however they are cut into parts. Any NaN or zero is like any other."""
+    digest = hashlib.sha256()
+    for cloud in clouds:
+        xyz = cloud.xyz().T
+        digest.update(np.where(np.isnan(xyz), np.nan, xyz + 0.0).tobytes())
+    return digest.digest()

@@ -95,7 +95,8 @@ def test_folders_named_for_the_splits_are_kept_to(tmp_path):
         np.savetxt(tmp_path / name, landscape(20), delimiter=";", header="X;Y;Z;scalar_Label")
     card = yaml.safe_load(yaml.safe_dump(Proposal.of(tmp_path).card))
     assert card["splits"] == {"train": ["Train/a.csv", "Train/b.csv"], "val": ["val/c.csv"]}
-    assert list(card["known"]) == ["class 2", "class 5", "class 6", "class 7"][: len(card["known"])]
+    assert list(card["known"]) == ["class 2", "class 5", "class 6"]
+    assert card["ignored"] == {"class 7": 7}  # It has too few points.
 
 
 def test_a_prediction_is_the_input_and_classify_spares_noise(cli, site, tmp_path):

@@ -125,6 +125,14 @@ def test_a_prediction_of_other_points_is_not_replaced(model, points, tmp_path):
         predict(model, points + 1).save(tmp_path / "a.ply")
 
 
+def test_every_point_counts_in_telling_an_earlier_prediction(model, points, tmp_path):
+    many = np.tile(points, (6, 1))
+    predict(model, many).save(tmp_path / "a.ply")
+    for other in (many[:-1], np.vstack([many[:-1], many[:1]])):
+        with pytest.raises(InputError, match="no prediction of"):
+            predict(model, other).save(tmp_path / "a.ply")
+
+
 def test_a_scanners_own_confidence_is_kept(model, tmp_path):
     names = ["x", "y", "z", "intensity", "confidence"]
     np.save(tmp_path / "a.npy", np.full(3, 77, [(name, "u1") for name in names]))

@@ -72,8 +72,10 @@ def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, rng, name, k
     assert kind != ".laz" or "is a .las file" in message
 
 
-@pytest.mark.parametrize("save", [np.save, np.savez])
-def test_a_pickled_array_is_never_unpickled(tmp_path, save):
+@pytest.mark.parametrize(
+    ("save", "cause"), [(np.save, "Python objects"), (np.savez, "Object arrays")]
+)
+def test_a_pickled_array_is_never_unpickled(tmp_path, save, cause):
     save(tmp_path / "a", np.array([{"x": 1}]))
-    with pytest.raises(InputError, match=r"(?i)object"):
+    with pytest.raises(InputError, match=cause):
         io.read(next(tmp_path.iterdir()))

@@ -49,6 +49,9 @@ def test_fields_survive_a_round_trip_in_parts(tmp_path_factory, suffix, values, 
     io.write_chunks(slices(fields, size, path), path)
     parts = list(io.chunks(path, size))
     assert max(map(len, parts)) <= size
+    if suffix in (".ply", ".npy") and values.dtype != bool:
+        kinds = [[(k, v.dtype.name) for k, v in f.items()] for f in (parts[0].fields, fields)]
+        assert kinds[0] == kinds[1]
     for name, expected in fields.items():
         for found in (io.read(path).fields[name], np.concatenate([p.fields[name] for p in parts])):
             np.testing.assert_array_equal(found.astype(expected.dtype), expected)
