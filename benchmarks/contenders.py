@@ -13,7 +13,7 @@ from mink_openset.data.voxels import HostVoxels, select_voxelizer
 from mink_openset.models import BACKBONES
 from mink_openset.sparse.native import NativeEngine
 from mink_openset.sparse.plain import PlainEngine
-from mink_openset.sparse.select import resolve_engine, select_engine
+from mink_openset.sparse.select import has_minkowski, select_engine
 
 CHANNELS, CLASSES = 4, 20  # As on SemanticKITTI.
 CORES = torch.get_num_threads()
@@ -24,7 +24,7 @@ def peers(device):
     """On a GPU, plain torch stands in for a peer that is not installed for it."""
     if device == CPU:
         return ["MinkowskiEngine", "spconv"]
-    found = ["MinkowskiEngine" if resolve_engine("auto", device) == "minkowski" else "plain torch"]
+    found = ["MinkowskiEngine" if has_minkowski(device) else "plain torch"]
     if find_spec("spconv") and not import_module("spconv.cppconstants").CPU_ONLY_BUILD:
         return [*found, "spconv", "spconv fp16"]
     return list(dict.fromkeys([*found, "plain torch"]))

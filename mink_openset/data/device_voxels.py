@@ -22,7 +22,7 @@ class DeviceVoxels(Voxels):
     def _measure(self) -> Tensor:
         xyz = self.grid.positions.double()
         terms = torch.cat([torch.ones_like(xyz[:, :1]), xyz, _products(xyz)], 1)
-        return self._sum_rows(terms, self.grid.point_rows[0], self.grid.size(0))
+        return self._sum_points(terms)
 
     def _neighbourhoods(self, moments: Tensor, level: int) -> Tensor:
         neighbours = self.maps.get(level, 3).table.sources.T + 1  # Row 0 stands for none.

@@ -46,8 +46,11 @@ def sample(clouds: Iterable[PointCloud], features: Collection[str], total: int) 
     """The `essentials` of evenly spaced points. `total` counts all that will share the frame."""
     step, seen, parts = max(-(-total // SAMPLE_POINTS), 1), 0, []
     for cloud in clouds:
-        some = cloud if step == 1 else cloud.take(slice(-seen % step, None, step))
-        parts.append(PointCloud.join([essentials(some, features)]))  # A copy frees the part.
+        if step == 1:
+            parts.append(essentials(cloud, features))
+        else:  # `join` copies, or the slice would keep its whole part in memory.
+            some = cloud.take(slice(-seen % step, None, step))
+            parts.append(PointCloud.join([essentials(some, features)]))
         seen += len(cloud)
     return PointCloud.join(parts)
 

@@ -16,7 +16,7 @@ from mink_openset.io.shelf import Shelf
 from mink_openset.spool import Spool
 
 CACHE_POINTS = 30_000_000  # under 1 GB
-WHOLE = TileSettings()
+DEFAULT_TILES = TileSettings()
 
 
 class Split:
@@ -27,7 +27,12 @@ class Split:
     """
 
     def __init__(
-        self, data: DataSettings, name: str, tiles: TileSettings = WHOLE, *, training: bool = False
+        self,
+        data: DataSettings,
+        name: str,
+        tiles: TileSettings = DEFAULT_TILES,
+        *,
+        training: bool = False,
     ) -> None:
         self.card, self._data, self._tiles, self._training = data.task, data, tiles, training
         splits = {str(key): entries for key, entries in self.card.splits.items() if entries}
@@ -50,12 +55,15 @@ class Split:
         scan, data = Shelf(self.source.read(self.names[index])), self._data
         tiles = cut(scan, data.features, data.voxel_size, self._tiles, label=self._labels)
         scenes = map(self._scene, tiles)
-        if scan.points <= self._room:
-            self._room -= scan.points
-            self._kept[index] = [partial(replace, scene) for scene in scenes]
-        elif len(tiles) > 1:
+        fits = scan.points <= self._room
+        if not fits and len(tiles) > 1:
             self._kept[index] = list(map(self._spool.put, scenes))
-        return self._kept.get(index) or [partial(replace, scene) for scene in scenes]
+            return self._kept[index]
+        at_hand: list[Callable[[], Scene]] = [partial(replace, scene) for scene in scenes]
+        if fits:
+            self._room -= scan.points
+            self._kept[index] = at_hand
+        return at_hand
 
     def _labels(self, cloud: PointCloud) -> np.ndarray:
         return self.card.encode(self.source.codes(cloud), cloud.source)

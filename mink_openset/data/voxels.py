@@ -31,12 +31,14 @@ class Voxels(ABC):
 
     def mean(self, values: np.ndarray) -> Tensor:
         """Averages (N, C) values of the points over each finest voxel."""
-        rows = self.tensor(self.grid.point_rows[0])
-        sums, counts = (
-            self._sum_rows(v, rows, self.grid.size(0))
-            for v in (self.tensor(values), torch.ones(len(rows), 1, device=self.device))
-        )
-        return (sums / counts).float()
+        return (self._sum_points(self.tensor(values)) / self._counts).float()
+
+    @cached_property
+    def _counts(self) -> Tensor:
+        return self._sum_points(torch.ones(len(self.grid.point_rows[0]), 1, device=self.device))
+
+    def _sum_points(self, values: Tensor) -> Tensor:
+        return self._sum_rows(values, self.tensor(self.grid.point_rows[0]), self.grid.size(0))
 
     @cached_property
     def centroids(self) -> Tensor:

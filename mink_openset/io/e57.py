@@ -30,18 +30,21 @@ def read(path: Path, size: int) -> Iterator[PointCloud]:
         crs = Crs.parse(text) if text else None
         scans = [ScanHeader(scan) for scan in root["data3D"]]
         kinds = _kinds(scans)
-        parts = (
-            {name: part.get(name, np.zeros(len(part["x"]))).astype(k) for name, k in kinds.items()}
+
+        def cloud(part: dict[str, np.ndarray]) -> PointCloud:
+            missing = np.zeros(len(part["x"]))
+            fields = {name: part.get(name, missing).astype(kind) for name, kind in kinds.items()}
+            return PointCloud(fields, str(path), crs=crs)
+
+        clouds = (
+            cloud(part)
             for index, scan in enumerate(scans)
             for part in _parts(file, scan, index, min(size, BUFFER_POINTS))
         )
         if size >= sum(scan.point_count for scan in scans):
-            found = [{name: np.empty(0, kind) for name, kind in kinds.items()}, *parts]
-            yield PointCloud(
-                {n: np.concatenate([p[n] for p in found]) for n in kinds}, str(path), crs=crs
-            )
+            yield PointCloud.join([cloud({"x": np.empty(0)}), *clouds])
         else:
-            yield from (PointCloud(part, str(path), crs=crs) for part in parts)
+            yield from clouds
     finally:
         file.close()
 

@@ -12,7 +12,7 @@ import numpy as np
 from pypcd4 import Encoding, MetaData
 
 from mink_openset.io.cloud import PointCloud
-from mink_openset.io.records import cannot_hold, gather, slices
+from mink_openset.io.records import cannot_hold, gather, number_kind, slices
 
 LONGEST_LINE = 1 << 16
 LZF_RATIO = 90  # More than it can compress anything.
@@ -83,9 +83,8 @@ def write(clouds: Iterator[PointCloud], stream: BinaryIO, suffix: str) -> None:
 def _storable(cloud: PointCloud) -> dict[str, np.ndarray]:
     fields = {}
     for name, values in cloud.fields.items():
-        kind, word = values.dtype.str[1:], "_".join(name.split())
-        kind = {"b1": "u1", "f2": "f4"}.get(kind, kind)
-        if kind[0] not in "iuf" or not re.fullmatch(r"[\w.-]+", word) or word in fields:
+        kind, word = number_kind(values), "_".join(name.split())
+        if not kind or not re.fullmatch(r"[\w.-]+", word) or word in fields:
             raise cannot_hold(cloud, name, "PCD")
         fields[word] = values.astype(f"<{kind}", copy=False)
     return fields

@@ -84,6 +84,12 @@ def columns(cloud: PointCloud) -> dict[str, np.ndarray]:
     return flat
 
 
+def number_kind(values: np.ndarray) -> str | None:
+    """Their type, such as `u2`, for a format with no booleans or half floats; None for words."""
+    kind = values.dtype.str[1:]
+    return {"b1": "u1", "f2": "f4"}.get(kind, kind) if kind[0] in "biuf" else None
+
+
 def cannot_hold(cloud: PointCloud, name: str, format: str) -> InputError:
     return InputError(
         f"{cloud.source}: {format} cannot hold its field '{name}'; write it in its own format"

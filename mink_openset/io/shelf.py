@@ -1,7 +1,6 @@
 """A scan that is decoded once and gone through several times."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
 from mink_openset.io.cloud import PointCloud
 from mink_openset.spool import Spool
@@ -14,8 +13,9 @@ class Shelf:
         clouds = iter(clouds)
         first = next(clouds)
         spool = Spool(MEGABYTES, shared=getattr(first.extras, "header", first.extras))
-        self.source, self.sizes, self._parts = first.source, [], []
-        for cloud in chain([first], clouds):
+        # Most scans have one part, which the spool would copy just to weigh it.
+        self.source, self.sizes, self._parts = first.source, [len(first)], [lambda: first]
+        for cloud in clouds:
             self._parts.append(spool.put(cloud))
             self.sizes.append(len(cloud))
 

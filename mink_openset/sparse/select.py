@@ -29,10 +29,10 @@ def resolve_engine(name: str, device: torch.device) -> str:
     """What runs for that setting: `numba`, `triton`, `minkowski` or `plain`."""
     if name == "auto" and device.type == "cuda":
         # The Triton kernels are to be the default once their tests have passed on a real GPU.
-        return "minkowski" if _has_minkowski(device) else "plain"
+        return "minkowski" if has_minkowski(device) else "plain"
     if name != "minkowski":
         return "numba" if device.type == "cpu" else "triton" if _has_triton(device) else "plain"
-    if not _has_minkowski(device):
+    if not has_minkowski(device):
         raise InputError(
             f"engine: MinkowskiEngine is not installed for the {device.type} device; "
             f"run tools/install_minkowski.sh{' --cuda' * (device.type == 'cuda')}, "
@@ -41,7 +41,7 @@ def resolve_engine(name: str, device: torch.device) -> str:
     return name
 
 
-def _has_minkowski(device: torch.device) -> bool:
+def has_minkowski(device: torch.device) -> bool:
     if not find_spec("MinkowskiEngine"):
         return False
     from mink_openset.sparse.minkowski import ME

@@ -8,7 +8,7 @@ CUDA = torch.device("cuda")
 
 
 def pretend(monkeypatch, minkowski=False, triton=False):
-    monkeypatch.setattr(select, "_has_minkowski", lambda _: minkowski)
+    monkeypatch.setattr(select, "has_minkowski", lambda _: minkowski)
     monkeypatch.setattr(select, "_has_triton", lambda _: triton)
 
 

@@ -15,7 +15,7 @@ from laspy.vlrs.vlrlist import VLRList
 from mink_openset.errors import InputError
 from mink_openset.io.cloud import RGB, XYZ, PointCloud, plain_name
 from mink_openset.io.las.reading import EXACT, Records
-from mink_openset.io.records import cannot_hold, columns
+from mink_openset.io.records import cannot_hold, columns, number_kind
 
 LIMITS = ExtraBytesStruct.MIN_BIT_MASK | ExtraBytesStruct.MAX_BIT_MASK
 SCALE, SCALE_IN_DEGREES = 1e-4, 1e-7  # These reach 214 km, and 214°, from the offset.
@@ -76,9 +76,8 @@ def _extended_header(cloud: PointCloud) -> laspy.LasHeader:
 
 
 def _extra(cloud: PointCloud, name: str, values: np.ndarray) -> laspy.ExtraBytesParams:
-    kind = values.dtype.str[1:]
-    kind = {"b1": "u1", "f2": "f4"}.get(kind, kind)
-    if kind[0] not in "iuf" or values.ndim > 1 or len(name.encode()) > 32:
+    kind = number_kind(values)
+    if not kind or values.ndim > 1 or len(name.encode()) > 32:
         raise cannot_hold(cloud, name, "LAS")
     return laspy.ExtraBytesParams(name, kind)
 

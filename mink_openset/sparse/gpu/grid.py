@@ -36,7 +36,7 @@ class DeviceGrid(Octree[Tensor]):
         within = upload(np.array([[8**level - 1] for level in range(height)]), device)
         first = ((keys ^ keys.roll(1)) > within) | (cloud != cloud.roll(1))
         first[:, :1] = True
-        numbers = first.flatten().cumsum(0).view_as(first)  # Far faster than along the rows.
+        numbers = first.flatten().cumsum(0).view_as(first)  # One scan for all the levels.
         rows, counts = numbers - numbers[:, :1], first.sum(1).tolist()
 
         level, point = first.nonzero_static(size=sum(counts)).T
