@@ -4,22 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from mink_openset.data.settings import DataSettings
+from mink_openset.data.settings import DataSettings, read_card
 from mink_openset.data.tiles import TileSettings
+from mink_openset.documents import apply_changes, find_yaml, flatten, read_yaml
 from mink_openset.errors import InputError
 from mink_openset.models import BACKBONES
 from mink_openset.openset import OpenSetSettings
-from mink_openset.settings import (
-    Settings,
-    Share,
-    apply_changes,
-    find_yaml,
-    flatten,
-    one_of,
-    read_yaml,
-)
+from mink_openset.settings import Settings, Share, one_of
 
 
 class ModelSettings(Settings):
@@ -43,7 +36,7 @@ class TrainSettings(Settings):
 class Config(Settings):
     name: str = "run"
     seed: int = Field(0, ge=0, lt=2**63)
-    device: str = "auto"
+    device: Annotated[str, AfterValidator(str.lower)] = "auto"
     engine: Literal["auto", "native", "minkowski"] = "auto"
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     data: DataSettings
@@ -79,4 +72,6 @@ def load_recipe(recipe: str | Path, changes: Mapping[str, Any]) -> Config:
             data["root"] = path.parent / root
         if isinstance(card := data.get("card"), str) and (path.parent / card).is_file():
             data["card"] = path.parent / card
+        if any(key.startswith("data.card.") for key in changes):
+            data["card"] = read_card(data.get("card"))
     return Config.parse(apply_changes(values, changes), recipe)

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from mink_openset.config import Config, load_recipe
+from mink_openset.documents import flatten, parse_assignments
 from mink_openset.errors import InputError
-from mink_openset.settings import flatten, parse_assignments
 
 
 def load(*assignments, recipe="street"):
@@ -26,7 +26,7 @@ def test_assignments_are_yaml_and_leave_the_rest_of_the_recipe():
     ("assignment", "message"),
     [
         ("train.stpes=3", "train.stpes: .* did you mean 'steps'"),
-        ("Seed=3", "did you mean 'seed'"),
+        ("data.voxel_size=1,000", "data.voxel_size: .*'1,000'"),
         ("train.steps=many", "train.steps: .*integer.*'many'"),
         ("train.steps=0", "train.steps: .*greater than 0"),
         ("data.voxel_size=.nan", "data.voxel_size: .*finite"),
@@ -54,11 +54,48 @@ def test_a_recipe_saved_on_windows_reads_the_same(tmp_path, encoding):
     assert (config.name, config.data.root) == ("mine", tmp_path / "é")
 
 
+def test_a_card_and_a_recipe_read_the_same_however_they_are_typed(tmp_path):
+    (tmp_path / "tidy.yaml").write_text("""
+        name: site
+        precision: fp32
+        model: {backbone: minkunet14a}
+        data:
+          card: {label_field: Class, known: {Road: [1, 2], Tree: 5, Car: 6, Van: 7}}
+          splits: {val: a.laz}
+          features: [shape, color]
+          unknown: [Car, Van]
+          voxel_size: 0.25
+    """)
+    (tmp_path / "typed.yaml").write_text("""
+        NAME: site
+        Precision: FP32
+        Model: {Backbone: MinkUNet14A}
+        Data:
+          Card:
+            Label Field: Class
+            Known: {Road: 1; 2, Tree: 5, Car: 6, Van: 7}
+          Splits: {Val: a.laz}
+          Features: Shape, Color
+          Unknown: car, VAN
+          voxel-size: 0,25
+    """)
+    tidy = load("train.steps=3", recipe=tmp_path / "tidy.yaml")
+    typed = load("Train.Steps=3", recipe=tmp_path / "typed.yaml")
+    assert typed.differences(tidy) == ["data.unknown"]
+    assert typed.data.task == tidy.data.task
+    assert typed.data.task.known == {"Road": [1, 2], "Tree": [5]}
+
+
+def test_a_named_card_takes_changes():
+    card = load("data.card.known.Lane=61", recipe="Street").data.card
+    assert card.known == load().data.card.known | {"Lane": [61]}
+
+
 def test_an_empty_key_takes_its_default_and_a_repeated_one_is_refused(tmp_path):
     (tmp_path / "a.yaml").write_text("data: {card: rooms}\ntrain:\n")
     assert load(recipe=tmp_path / "a.yaml").train.steps == 1000
     (tmp_path / "a.yaml").write_text("data: {card: rooms}\nseed: 1\nseed: 2\n")
-    with pytest.raises(InputError, match=r"line 2.*'seed' is given twice"):
+    with pytest.raises(InputError, match=r"line 3.*'seed' is given twice"):
         load(recipe=tmp_path / "a.yaml")
 
 

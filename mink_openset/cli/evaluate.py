@@ -16,8 +16,8 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled scenes."""
     from mink_openset import ranks
+    from mink_openset.documents import parse_assignments
     from mink_openset.inference.evaluation import evaluate_run
-    from mink_openset.settings import parse_assignments
 
     ranks.join()
     changes = parse_assignments(assignments or []) | ({"data.root": data} if data else {})

@@ -23,10 +23,10 @@ def predict(
 ) -> None:
     """Give every point a class and an unknown score."""
     from mink_openset import ranks
+    from mink_openset.documents import parse_assignments
     from mink_openset.inference.destinations import plan
     from mink_openset.inference.labelling import label_files
     from mink_openset.inference.model import Model
-    from mink_openset.settings import parse_assignments
 
     ranks.join()
     jobs = ranks.once(plan)(inputs, out)

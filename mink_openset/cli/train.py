@@ -22,7 +22,7 @@ def train(
     """Train a model, set its threshold and evaluate it."""
     from mink_openset import ranks
     from mink_openset.config import load_recipe
-    from mink_openset.settings import parse_assignments
+    from mink_openset.documents import parse_assignments
     from mink_openset.training import run
     from mink_openset.training.folder import RunFolder
 

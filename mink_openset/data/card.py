@@ -1,6 +1,8 @@
 """Dataset cards: where the scenes are, and which label codes are known, unknown or ignored."""
 
+import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -9,12 +11,12 @@ from pydantic import Field, model_validator
 from mink_openset.data.scene import IGNORED, UNKNOWN
 from mink_openset.data.sources import SOURCES
 from mink_openset.errors import InputError, suggest
-from mink_openset.settings import Settings, Several, one_of
+from mink_openset.settings import Settings, Several, Words, one_of
 
 NOT_PREDICTED = -1  # The class code of a point with no finite position.
 
 Code = Annotated[int, Field(ge=-(2**31), lt=2**31)]
-Classes = dict[str, Annotated[Several[Code], Field(min_length=1)]]
+Classes = dict[str, Annotated[Words[Code], Field(min_length=1)]]
 Splits = dict[Literal["train", "val", "test"], Several[str]]
 
 
@@ -40,12 +42,21 @@ class Card(Settings):
             raise ValueError(f"code {NOT_PREDICTED} marks unpredicted points; list another first")
         return self
 
+    def named(self, typed: Iterable[str]) -> list[str]:
+        """The card's spelling of classes typed in any letter case, singly or between commas."""
+        classes = [*self.known, *self.unknown, *self.ignored]
+        spelling = {name.casefold(): name for name in classes} | {name: name for name in classes}
+        found = []
+        for text in typed:
+            for name in [text] if text.casefold() in spelling else re.split(r" *[,;] *", text):
+                if name.casefold() not in spelling:
+                    raise ValueError(f"the card has no class '{name}'; {suggest(name, classes)}")
+                found.append(spelling.get(name) or spelling[name.casefold()])
+        return found
+
     def holding_out(self, names: list[str]) -> "Card":
         """The card with just these classes unknown. Its other unknown classes become ignored."""
-        classes = self.known | self.unknown | self.ignored
-        for name in names:
-            if name not in classes:
-                raise ValueError(f"the card has no class '{name}'; {suggest(name, classes)}")
+        classes, names = self.known | self.unknown | self.ignored, self.named(names)
         known = {name: codes for name, codes in self.known.items() if name not in names}
         if not known:
             raise ValueError("no known class is left; hold out fewer")

@@ -9,7 +9,16 @@ from pydantic import Field, PositiveFloat, ValidationInfo, field_validator
 from mink_openset.data.card import Card, Splits
 from mink_openset.data.features import FEATURES
 from mink_openset.data.transforms import Augmentation
-from mink_openset.settings import Settings, Several, find_yaml, one_of, read_yaml
+from mink_openset.documents import find_yaml, read_yaml
+from mink_openset.settings import Settings, Several, Words, one_of
+
+
+def read_card(card: Any) -> Any:
+    """The plain values of a card that is given by its name or path."""
+    if not isinstance(card, str | Path):
+        return card
+    path = find_yaml(card, "datasets")
+    return Card.parse(read_yaml(path), path).model_dump()
 
 
 class DataSettings(Settings):
@@ -19,7 +28,7 @@ class DataSettings(Settings):
     splits: Splits = {}
     keep_unknown: bool = False
     voxel_size: PositiveFloat = 0.05
-    features: Several[Annotated[str, one_of(FEATURES)]] = Field(
+    features: Words[Annotated[str, one_of(FEATURES)]] = Field(
         ["occupancy", "offset", "height", "shape"], min_length=1
     )
     augment: Augmentation = Augmentation()
@@ -28,10 +37,7 @@ class DataSettings(Settings):
     @classmethod
     def _read_card(cls, card: Any) -> Any:
         """The card is held whole, so that a run does not depend on the file that it came from."""
-        if isinstance(card, str | Path):
-            path = find_yaml(card, "datasets")
-            return Card.parse(read_yaml(path), path)
-        return card
+        return read_card(card)
 
     @field_validator("root")
     @classmethod

@@ -38,14 +38,17 @@ class Source(ABC):
         return cloud.require(f"field '{field}'", "set label_field in the card", field)
 
     def _match(self, pattern: str) -> list[str]:
-        return [str(path) for path in io.find_scans(self.root, pattern)]
+        """Windows' backslashes are slashes, and the extension matches in any letter case."""
+        stem, suffix = re.split(r"(?<=\.)(?=\w+$)|$", pattern.replace("\\", "/"), maxsplit=1)
+        suffix = "".join(f"[{letter.lower()}{letter.upper()}]" for letter in suffix)
+        return [str(path) for path in io.find_scans(self.root, stem + suffix)]
 
 
 class Files(Source):
     """Scans that hold their labels in a field. A split lists globs, each maybe with a side of a
     line, such as `a.laz where x < 1200`."""
 
-    SIDE = re.compile(r"(?s)(.*?)( where ([xy]) (<|>=) (-?\d+\.?\d*))?")
+    SIDE = re.compile(r"(?si)(.*?)( where ([xy]) (<|>=) (-?\d+\.?\d*))?")
 
     def find(self, entry: str) -> list[str]:
         pattern, side, *_ = self._parse(entry)
@@ -57,7 +60,7 @@ class Files(Source):
         path, side, axis, sign, line = self._parse(name)
         for cloud in io.chunks(Path(path)):
             if side:
-                below = cloud.axes()["xy".index(axis)] < float(line)
+                below = cloud.axes()["xy".index(axis.lower())] < float(line)
                 cloud = cloud.take(np.flatnonzero(below == (sign == "<")))
             yield cloud
 

@@ -11,13 +11,13 @@ import numpy as np
 from mink_openset import ranks
 from mink_openset.data.scene import IGNORED, UNKNOWN
 from mink_openset.data.split import Split
+from mink_openset.documents import flatten, read_yaml
 from mink_openset.inference.model import ADJUSTABLE, Model
 from mink_openset.inference.network import Network, Verdict
 from mink_openset.metrics.confusion import Confusion
 from mink_openset.metrics.ranking import Ranking
 from mink_openset.openset.calibration import calibrate
 from mink_openset.progress import track
-from mink_openset.settings import flatten, read_yaml
 
 DATA_CHOICES = ("data.root", "data.card", "data.splits", "data.unknown")
 

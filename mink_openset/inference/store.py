@@ -11,9 +11,9 @@ from safetensors.torch import save
 from torch import Tensor
 
 from mink_openset.config import Config
+from mink_openset.documents import apply_changes
 from mink_openset.errors import InputError
 from mink_openset.files import replacing
-from mink_openset.settings import apply_changes
 
 FILE_NAME = "model.safetensors"
 FORMAT_VERSION = 1

@@ -9,6 +9,7 @@ from typing import BinaryIO
 import numpy as np
 from plyfile import PlyData, PlyElement, PlyListProperty
 
+from mink_openset.errors import InputError
 from mink_openset.io.cloud import PointCloud
 from mink_openset.io.crs import Crs
 from mink_openset.io.records import cannot_hold, columns, fields_of, gather, slices
@@ -41,7 +42,17 @@ def _mended(path: Path) -> Path | BytesIO:
         if (promised := sum(counts)) > path.stat().st_size:
             raise ValueError(f"its header promises {promised:,} rows")
         stream.seek(found.end())
+        # plyfile would stop at the header's count, and drop the points after it.
+        if b"\nformat ascii" in header and (rows := sum(map(_is_row, stream))) > promised:
+            raise InputError(
+                f"{path}: its header promises {promised:,} rows, and it has {rows:,}; correct it"
+            )
+        stream.seek(found.end())
         return path if header == found[0] else BytesIO(header + stream.read())
+
+
+def _is_row(line: bytes) -> bool:
+    return bool(line.strip(b" \t\r\n\0\x1a"))
 
 
 def write(clouds: Iterator[PointCloud], stream: BinaryIO, suffix: str) -> None:

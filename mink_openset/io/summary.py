@@ -56,7 +56,8 @@ class Summary:
     def _count(self, values: np.ndarray) -> None:
         if values.ndim == 1 and values.dtype.kind in "iuf":
             codes, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-            if len(codes) + len(self.labels) <= MOST_CODES and (codes == codes.round()).all():
+            if len(codes) <= MOST_CODES and (codes == codes.round()).all():
                 self.labels.update(dict(zip(map(int, codes), counts.tolist(), strict=True)))
-                return
+                if len(self.labels) <= MOST_CODES:
+                    return
         self.label_field, self.labels = None, Counter()

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from mink_openset.errors import suggest
 from mink_openset.openset.method import Method, MethodSettings
@@ -14,7 +14,7 @@ METHODS: dict[str, type[Method]] = {"none": Method, "pointcam": PointCaM}
 
 class OpenSetSettings(MethodSettings):
     method: Annotated[str, one_of(METHODS)] = "pointcam"
-    scorer: str | None = None
+    scorer: Annotated[str, AfterValidator(str.lower)] | None = None
     false_alarm_rate: float = Field(0.05, ge=0, lt=1)
 
     @model_validator(mode="after")

@@ -13,10 +13,10 @@ from filelock import FileLock, Timeout
 
 from mink_openset import ranks
 from mink_openset.config import Config
+from mink_openset.documents import read_yaml
 from mink_openset.errors import InputError
 from mink_openset.files import PARTIAL, replacing, writing
 from mink_openset.inference.store import FILE_NAME, FORMAT_VERSION, check_version
-from mink_openset.settings import read_yaml
 from mink_openset.sparse.select import select_device, select_precision
 
 # A run may move to another machine, and go on there.

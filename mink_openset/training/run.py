@@ -7,13 +7,13 @@ from typing import Any
 from mink_openset import io, ranks
 from mink_openset.config import Config
 from mink_openset.data.split import Split
+from mink_openset.documents import flatten
 from mink_openset.errors import InputError
 from mink_openset.inference.evaluation import Evaluation
 from mink_openset.inference.model import Model
 from mink_openset.inference.network import Network
 from mink_openset.inference.store import StoredModel
 from mink_openset.progress import say
-from mink_openset.settings import flatten
 from mink_openset.training.curves import Curves
 from mink_openset.training.folder import RunFolder
 from mink_openset.training.loop import fit

@@ -4,6 +4,7 @@ import pytest
 from mink_openset.config import load_recipe
 from mink_openset.data.card import Card
 from mink_openset.data.scene import IGNORED, UNKNOWN
+from mink_openset.data.settings import DataSettings
 from mink_openset.data.split import Split
 from mink_openset.errors import InputError
 
@@ -41,6 +42,14 @@ def test_semantickitti_is_read_in_place_without_its_instance_ids(recipe):
         1500,
         400,
     ]
+
+
+def test_a_glob_takes_backslashes_and_any_case_of_the_extension(tmp_path):
+    (tmp_path / "val").mkdir()
+    for name in ("a.laz", "b.LAZ", "c.las"):
+        (tmp_path / "val" / name).touch()
+    data = DataSettings.parse({"card": CARD, "root": tmp_path, "splits": {"val": "val\\*.Laz"}})
+    assert Split(data, "val").names == [str(tmp_path / "val" / n) for n in ("a.laz", "b.LAZ")]
 
 
 def test_the_street_task_has_its_published_share_of_unknown_points(real_data):

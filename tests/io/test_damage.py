@@ -53,6 +53,12 @@ def test_a_header_that_promises_a_trillion_points_is_refused(tmp_path, suffix):
     assert "truncated" in refusal(path, content)
 
 
+def test_a_text_ply_with_more_rows_than_its_header_says_is_refused(tmp_path):
+    axes = "".join(f"property float {axis}\n" for axis in "xyz")
+    text = f"ply\nformat ascii 1.0\nelement vertex 2\n{axes}end_header\n" + "1 2 3\n" * 3
+    assert "promises 2 rows, and it has 3" in refusal(tmp_path / "scan.ply", text.encode())
+
+
 @pytest.mark.parametrize("place", ["records", "extended records", "chunks"])
 def test_a_las_header_with_another_absurd_count_is_refused(tmp_path, place):
     content = bytearray(sample(path := tmp_path / "scan.laz"))
