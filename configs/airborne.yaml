@@ -1,8 +1,12 @@
 # Aerial laser scans on a CPU: mink-openset train airborne --data path/to/airborne
 data:
   card: airborne
-  voxel_size: 0.4
-  features: [occupancy, offset, height, shape, intensity, returns]
-  augment: {scale: 0.1, thin: 0.5, intensity: 0.2}
+  voxel_size: 0.2
+  features: [occupancy, offset, height, shape, clearance, intensity, returns]
+  augment: {relief: 4, scale: 0.03, thin: 0.4, intensity: 0.4}
 train:
-  steps: 3000
+  steps: 3600
+  batch_size: 8
+  crop_points: 10000
+  balance_crops: 1
+  balance_loss: 0.8

@@ -10,10 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mink_openset.data.floors import over_the_floor, plan
 from mink_openset.data.scene import Scene
 from mink_openset.data.voxels import DEPTH, Voxels
-from mink_openset.sparse.cpu.maps import KernelMaps
-from mink_openset.sparse.grid import Grid
 
 # Of the three eigenvalues, the vertical variance and the point count in `shape`.
 TYPICAL_LOGS = np.array([-0.5, -1.5, -2.5, -1.5, 1.5], np.float32)
@@ -36,15 +35,23 @@ def offset(_: Scene, voxels: Voxels) -> Tensor:
 def height(_: Scene, voxels: Voxels) -> Tensor:
     """Height over the lowest voxel in the 3×3 columns around, each 16 voxels wide."""
     z, blocks = voxels.centroids[:, 2] / 2**DEPTH, voxels.rows(DEPTH)
-    cells = voxels.grid.coordinates(DEPTH)
-    bottoms = z.new_full([len(cells)], np.inf).scatter_reduce_(0, blocks, z, "amin")
-    # There are few blocks, so this part stays on the CPU.
-    plan = Grid(cells[:, 1:] * (1, 1, 0), np.bincount(cells[:, 0]).tolist(), depth=0)
-    columns, around = plan.point_rows[0], KernelMaps(plan).get(0, 3)
-    lowest = np.full(plan.size(0), np.inf)
+    columns, around = plan(voxels, DEPTH)  # There are few blocks, so this part is the CPU's.
+    bottoms = z.new_full([len(columns)], np.inf).scatter_reduce_(0, blocks, z, "amin")
+    lowest = np.full(columns.max() + 1, np.inf)
     np.minimum.at(lowest, columns, bottoms.numpy(force=True))
     np.minimum.at(lowest, around.target, lowest[around.source])
     return (z - voxels.tensor(lowest[columns]).index_select(0, blocks)).clamp(max=4)[:, None]
+
+
+def clearance(_: Scene, voxels: Voxels) -> Tensor:
+    """Height over the local floor, at three widths. It tells grass from ground on any slope."""
+    centroids, heights = voxels.centroids.numpy(force=True), []
+    for level in (1, 2, 3):
+        columns, around = plan(voxels, level)
+        columns = columns.take(voxels.rows(level).numpy(force=True))
+        heights.append(over_the_floor(centroids, columns, around.source, around.target, 2**level))
+    h = voxels.tensor(np.stack(heights))
+    return torch.cat([(2 * h).tanh(), (h / 8).tanh()]).T * 2 - 1
 
 
 def shape(_: Scene, voxels: Voxels) -> Tensor:
@@ -96,6 +103,7 @@ FEATURES = {
     "offset": Feature(3, offset),
     "height": Feature(1, height),
     "shape": Feature(12, shape),
+    "clearance": Feature(6, clearance),
     "color": Feature(3, color),
     "intensity": Feature(1, intensity),
     "returns": Feature(2, returns),

@@ -1,5 +1,6 @@
 """Cropping and augmentation. Each returns a new scene and leaves the old one as it was."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,8 @@ from pydantic import Field, NonNegativeFloat
 from mink_openset.data.scene import Scene
 from mink_openset.jit import serial
 from mink_openset.settings import Settings
+
+BANKS, STEEPEST = 2, 2.0  # the most in a crop, and their rise for each metre
 
 
 def nearest(points: np.ndarray, centre: np.ndarray, count: int) -> np.ndarray:
@@ -48,13 +51,14 @@ class Augmentation(Settings):
     turn: bool = True
     mirror: bool = True
     tilt: NonNegativeFloat = 0.0
+    relief: NonNegativeFloat = 0.0
     scale: float = Field(0.05, ge=0, lt=1)
     thin: float = Field(0.0, ge=0, lt=1)
     color: NonNegativeFloat = 0.1
     intensity: NonNegativeFloat = 0.05
 
     def __call__(self, scene: Scene, rng: np.random.Generator) -> Scene:
-        for step in (self._thin, self._move, self._relight):
+        for step in (self._thin, self._fold, self._move, self._relight):
             scene = step(scene, rng)
         return scene
 
@@ -63,6 +67,18 @@ class Augmentation(Settings):
             return scene
         kept = np.flatnonzero(rng.random(len(scene), np.float32) >= rng.uniform(0, self.thin))
         return scene.take(kept) if len(kept) else scene
+
+    def _fold(self, scene: Scene, rng: np.random.Generator) -> Scene:
+        """Banks across the scene, each of which lifts all that stands beyond it."""
+        if not self.relief:
+            return scene
+        xyz = scene.xyz.copy()
+        for _ in range(rng.integers(BANKS + 1)):
+            rise, slope = rng.uniform(0.1, 1) * self.relief, rng.uniform(0.1, STEEPEST)
+            angle, (x, y, _) = rng.uniform(0, 2 * np.pi), xyz[rng.integers(len(xyz))]
+            beyond = (xyz[:, 0] - x) * math.cos(angle) + (xyz[:, 1] - y) * math.sin(angle)
+            xyz[:, 2] += rise / 2 * np.tanh(2 * slope / rise * beyond)
+        return replace(scene, xyz=xyz)
 
     def _move(self, scene: Scene, rng: np.random.Generator) -> Scene:
         angles = [rng.uniform(0, 360) * self.turn, *rng.uniform(-self.tilt, self.tilt, 2)]

@@ -21,6 +21,17 @@ def test_height_is_over_the_lowest_voxel_nearby():
     assert at_points([xyz], ["height"])[:, 0].tolist() == [0, 0.5, 0.5, 0, 4]
 
 
+@pytest.mark.parametrize("slope", [0, 0.3, 0.7])
+def test_clearance_is_over_the_ground_on_a_slope_and_beside_a_treetop(slope):
+    xyz = np.indices((64, 64, 1)).reshape(3, -1).T + 0.5
+    xyz[(np.abs(xyz[:, :2] - 34) < 2).all(1), 2] += 40  # No pulse gets through these leaves.
+    xyz = np.vstack([xyz, [29.5, 33.5, 3.5]])
+    xyz[:, 2] += slope * xyz[:, 0]
+    found = at_points([xyz], ["clearance"])[:, 3:]
+    heights = 8 * np.arctanh((found[[1300, -1]] + 1) / 2)
+    np.testing.assert_allclose(heights, [[0] * 3, [3] * 3], atol=0.15)
+
+
 def test_a_voxel_takes_the_mean_of_its_points():
     voxels = HostVoxels(np.array([[3, 0, 0], [-1, 0, 0], [3, 0, 0]]), [3])
     assert voxels.mean(np.array([[1.0], [5.0], [2.0]])).tolist() == [[5.0], [1.5]]

@@ -60,6 +60,16 @@ def test_augmentation_keeps_labels_with_their_points_and_up_upright(seed):
     assert np.array_equal(scene.xyz, xyz)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_relief_bends_the_ground_and_keeps_heights_over_it(seed):
+    rng = np.random.default_rng(seed)
+    ground = rng.uniform((-9, -9, 0), (9, 9, 0), (500, 3))
+    scene = Scene(np.float32([*ground, *ground + np.array([0, 0, 1.5])]), np.zeros(1000))
+    bent = [Augmentation(relief=3, scale=0)(scene, rng).xyz for _ in range(9)]
+    assert 0.3 < max(np.ptp(xyz[:500, 2]) for xyz in bent) <= 6
+    np.testing.assert_allclose(np.diff(np.reshape(bent, (9, 2, 500, 3))[..., 2], axis=1), 1.5, 1e-4)
+
+
 @pytest.mark.parametrize("stray", [-1, -9999, np.nan, np.inf])
 def test_one_stray_intensity_leaves_the_others_alone(stray):
     cloud = PointCloud.from_arrays(np.zeros((401, 3)), intensity=[stray, *[1, 2, 2, 3] * 100])
