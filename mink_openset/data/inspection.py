@@ -19,6 +19,8 @@ from mink_openset.io.summary import Summary
 OPTIONAL_FEATURES = ("color", "intensity", "returns")
 NEIGHBOUR = 8  # A voxel as wide as the way to this one holds two or three points of a surface.
 SAMPLE = 2000
+FINEST_AERIAL = 0.12  # metres of spacing
+MOST_CROWDING = 3  # A point of an aerial scan has at most that many times the mean density.
 ROUND_SIZES = np.outer(10.0 ** np.arange(-3, 2), [1, 1.5, 2, 2.5, 3, 4, 5, 6, 8]).ravel().round(4)
 
 
@@ -27,6 +29,7 @@ class Inspection:
     """Attributes:
     features: those that the scan has fields for, and whether their values vary.
     spacing: in metres, from a point to its NEIGHBOUR-th nearest.
+    aerial: it is sparse, and covers its plan evenly, as only a scan from above does.
     places, codes: (2, N) x and y in the file's units, and the codes, of a sample of the points.
     """
 
@@ -35,6 +38,7 @@ class Inspection:
     labels: Counter[int]
     features: dict[str, bool]
     spacing: float
+    aerial: bool
     places: np.ndarray
     codes: np.ndarray
 
@@ -57,13 +61,14 @@ class Inspection:
                 f"{path}: has no points with whole numbers in a field named {', '.join(LABELS)}; "
                 f"its fields are {', '.join(summary.fields)}"
             )
-        table = np.hstack(samples)
+        table, xyz = np.hstack(samples), first.metres()[0].T
         return cls(
             path,
             summary.label_field,
             summary.labels,
             _features(first),
-            _spacing(first),
+            spacing := _spacing(xyz),
+            _is_aerial(xyz, spacing),
             table[:2],
             table[2],
         )
@@ -84,13 +89,20 @@ def _features(cloud: PointCloud) -> dict[str, bool]:
     return found
 
 
-def _spacing(cloud: PointCloud) -> float:
-    xyz = cloud.metres()[0].T
+def _spacing(xyz: np.ndarray) -> float:
     if len(xyz) <= NEIGHBOUR:
         return np.nan
     tree = KDTree(xyz, balanced_tree=False, compact_nodes=False)
     distances = tree.query(xyz[:: len(xyz) // SAMPLE + 1], [NEIGHBOUR + 1])[0]
     return float(np.median(distances[distances > 0])) if distances.any() else np.nan
+
+
+def _is_aerial(xyz: np.ndarray, spacing: float) -> bool:
+    if not spacing > FINEST_AERIAL:
+        return False
+    cells = xyz[:, :2] // (8 * spacing)
+    counts = np.unique(cells[:, 0] + 1j * cells[:, 1], return_counts=True)[1]
+    return bool(np.average(counts, weights=counts) < MOST_CROWDING * counts.mean())
 
 
 def common_features(scans: Sequence[Inspection]) -> list[str]:

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 from mink_openset import io
 from mink_openset.data import asprs
 from mink_openset.data.holdout import split_by_place
-from mink_openset.data.inspection import Inspection, common_features, voxel_size
+from mink_openset.data.inspection import OPTIONAL_FEATURES, Inspection, common_features, voxel_size
 from mink_openset.data.settings import DataSettings
+from mink_openset.documents import find_yaml, read_yaml
 from mink_openset.errors import InputError
 from mink_openset.files import replacing
 from mink_openset.io.cloud import plain_name
@@ -43,9 +45,7 @@ class Proposal:
 
         splits = split_by_place(scans, list(known.values()), folder)
         card = {"label_field": field, "known": known, "unknown": {}, "ignored": ignored}
-        features = [*DataSettings.model_fields["features"].default, *common_features(scans)]
-        data = {"card": CARD, "root": ".", "voxel_size": voxel_size(scans), "features": features}
-        recipe = {"name": folder.resolve().name, "data": data, "train": {"steps": STEPS}}
+        recipe = {"name": folder.resolve().name, **_recipe(scans)}
         return cls(folder, card | {"splits": splits}, recipe, counts)
 
     def write(self) -> None:
@@ -54,6 +54,17 @@ class Proposal:
                 yaml.safe_dump(
                     values, stream, encoding="utf-8", allow_unicode=True, sort_keys=False
                 )
+
+
+def _recipe(scans: list[Inspection]) -> dict[str, Any]:
+    """The defaults, or for scans from above the shipped recipe, fitted to these scans."""
+    recipe: dict[str, Any] = {"data": {}, "train": {"steps": STEPS}}
+    if np.average([scan.aerial for scan in scans], weights=[scan.points for scan in scans]) > 0.5:
+        recipe = read_yaml(find_yaml("airborne", "configs"))
+    features = recipe["data"].get("features", DataSettings.model_fields["features"].default)
+    features = [name for name in features if name not in OPTIONAL_FEATURES] + common_features(scans)
+    own = {"card": CARD, "root": ".", "voxel_size": voxel_size(scans), "features": features}
+    return recipe | {"data": own | recipe["data"] | own}
 
 
 def _inspect(folder: Path) -> list[Inspection]:

@@ -1,6 +1,6 @@
 """Cutting a scan of any size into tiles, each with a margin, on one voxel grid."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from mink_openset.data.scene import Scene
 from mink_openset.data.voxels import DEPTH
 from mink_openset.io.cloud import PointCloud
 from mink_openset.io.shelf import Shelf
+from mink_openset.jit import serial
 from mink_openset.settings import Settings
 from mink_openset.sparse.grid import bounds
 from mink_openset.spool import Spool
@@ -24,7 +25,7 @@ MEGABYTES = 500  # of tiles in memory
 
 class TileSettings(Settings):
     points: int = Field(1_000_000, ge=1000)
-    margin: NonNegativeInt = 64
+    margin: NonNegativeInt = 48
 
 
 class Tile(NamedTuple):
@@ -36,8 +37,12 @@ class Tile(NamedTuple):
 
 @dataclass
 class _Leaf:
+    """`box` has the low and the high x and y of the tile's own points."""
+
     origin: np.ndarray
+    box: np.ndarray
     pieces: list[Callable[[], Tile]] = field(default_factory=list)
+    own_points: int = 0
 
 
 @dataclass
@@ -62,42 +67,30 @@ class Tiles(Sequence[Tile]):
     ) -> None:
         """`positions` is a (3, N) sample, in the frame, of the `total` points to come."""
         self._voxel_size, self._block = voxel_size, voxel_size * 2**DEPTH
-        self._margin, self._spool, self._source = (
-            voxel_size * settings.margin,
-            Spool(MEGABYTES),
-            source,
-        )
+        self._margin, self._source = voxel_size * settings.margin, source
         self._most = max(settings.points * positions.shape[1] / max(total, 1), 1)
-        self._index = np.min_scalar_type(-total - 1)
+        self._index, self._spool = np.min_scalar_type(-total - 1), Spool(MEGABYTES)
         self._leaves: list[_Leaf] = []
-        self._root = self._plan(positions, np.ones(positions.shape[1], bool))
+        self._root = self._plan(positions, np.array([[-np.inf] * 2, [np.inf] * 2]))
 
-    def _plan(self, xyz: np.ndarray, own: np.ndarray) -> _Leaf | _Cut:
+    def _plan(self, xyz: np.ndarray, box: np.ndarray) -> _Leaf | _Cut:
+        """`xyz` is the part of the sample that lies in the box or its margin."""
+        everything = np.arange(xyz.shape[1])
+        own = _inside(xyz, everything, box)
         core = xyz[:, own] if own.any() else np.zeros((3, 1))
         low, middle, high = np.quantile(core, [0.01, 0.5, 0.99], 1, method="lower")
         middle, axis = (middle / self._block).round() * self._block, np.argmax((high - low)[:2])
-        at, narrowest = middle[axis], max(self._margin, 2 * self._block)
         # A tile narrower than its margin would be little smaller for being cut.
-        if len(own) <= self._most or high[axis] - low[axis] <= narrowest:
-            self._leaves.append(_Leaf(middle))
+        if len(own) <= self._most or high[axis] - low[axis] <= max(self._margin, 2 * self._block):
+            self._leaves.append(_Leaf(middle, box))
             return self._leaves[-1]
-        at = np.clip(
-            at, *((np.array([low[axis], high[axis]]) // self._block + (1, 0)) * self._block)
+        ends = (np.array([low[axis], high[axis]]) // self._block + (1, 0)) * self._block
+        at, (lower, upper) = np.clip(middle[axis], *ends), (box.copy(), box.copy())
+        lower[1, axis] = upper[0, axis] = at
+        below, above = _sides(xyz[axis], everything, at, self._margin)
+        return _Cut(
+            int(axis), at, self._plan(xyz[:, below], lower), self._plan(xyz[:, above], upper)
         )
-        below, above = (self._plan(xyz[:, r], o) for r, o in self._sides(xyz[axis], own, at))
-        return _Cut(int(axis), at, below, above)
-
-    def _sides(
-        self, values: np.ndarray, own: np.ndarray, at: float
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each side of a cut, the points that it takes, and which of those are its own."""
-        below = values < at
-        for taken, inside in (
-            (values < at + self._margin, below),
-            (values >= at - self._margin, ~below),
-        ):
-            rows = np.flatnonzero(taken)
-            yield rows, (own & inside)[rows]
 
     def add(
         self,
@@ -108,33 +101,55 @@ class Tiles(Sequence[Tile]):
     ) -> None:
         """Takes the `essentials` of a part of the scan, or with no `first_row`, of a neighbour."""
         xyz, rows = frame.place(cloud)
-        everything = np.arange(len(rows)), np.full(len(rows), first_row is not None)
-        stack = [(self._root, *everything)]
+        stack = [(self._root, np.arange(len(rows)))]
         while stack:
-            node, points, own = stack.pop()
+            node, points = stack.pop()
             if not len(points):
                 continue
             if isinstance(node, _Cut):
-                sides = self._sides(xyz[node.axis].take(points), own, node.at)
-                for child, (taken, still) in zip((node.below, node.above), sides, strict=True):
-                    stack.append((child, points[taken], still))
+                sides = _sides(xyz[node.axis], points, node.at, self._margin)
+                stack += zip((node.below, node.above), sides, strict=True)
                 continue
-            chosen = rows[points]
-            scene = frame.scene(cloud, local(xyz, points, node.origin), chosen, labels)
-            piece = Tile(
-                scene, np.where(own, chosen + (first_row or 0), MARGIN).astype(self._index)
+            chosen, own = (
+                rows.take(points),
+                _inside(xyz, points, node.box) & (first_row is not None),
             )
-            node.pieces.append(self._spool.put(piece))
+            scene = frame.scene(cloud, local(xyz, points, node.origin), chosen, labels)
+            places = np.where(own, chosen.astype(self._index) + (first_row or 0), MARGIN)
+            node.pieces.append(self._spool.put(Tile(scene, places)))
+            node.own_points += int(np.count_nonzero(own))
 
     def __len__(self) -> int:
-        return sum(bool(leaf.pieces) for leaf in self._leaves)
+        return sum(leaf.own_points > 0 for leaf in self._leaves)
 
     def __getitem__(self, index: int) -> Tile:  # type: ignore[override]
-        leaf = [leaf for leaf in self._leaves if leaf.pieces][index]
+        leaf = [leaf for leaf in self._leaves if leaf.own_points][index]
         scenes, rows = zip(*(piece() for piece in leaf.pieces), strict=True)
         tile = Tile(Scene.join(scenes), np.concatenate(rows))
         check_width(bounds(tile.scene.xyz).T, self._voxel_size, self._source)
         return tile
+
+
+@serial
+def _sides(
+    values: np.ndarray, points: np.ndarray, at: float, margin: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The points that each side of a cut takes."""
+    below, above, belows, aboves = np.empty_like(points), np.empty_like(points), 0, 0
+    for point in points:
+        below[belows] = above[aboves] = point
+        belows += values[point] < at + margin
+        aboves += values[point] >= at - margin
+    return below[:belows], above[:aboves]
+
+
+@serial
+def _inside(xyz: np.ndarray, points: np.ndarray, box: np.ndarray) -> np.ndarray:
+    found = np.empty(len(points), np.bool_)
+    for i, point in enumerate(points):
+        x, y = xyz[0, point], xyz[1, point]
+        found[i] = (x >= box[0, 0]) & (x < box[1, 0]) & (y >= box[0, 1]) & (y < box[1, 1])
+    return found
 
 
 class Surroundings(NamedTuple):

@@ -70,10 +70,11 @@ def test_init_finds_the_classes_the_features_and_a_split(site):
     data = load_recipe(home / "my tiles/recipe.yaml", {}).data
     assert data.card.known == {"ground": [2], "high vegetation": [5], "building": [6]}
     assert data.card.ignored == {"low noise": [7]}
-    assert data.features[-3:] == ["shape", "intensity", "returns"]  # Its colour is all black.
+    assert data.features[-3:] == ["clearance", "intensity", "returns"]  # Its colour is all black.
     assert data.voxel_size == 1  # At 3 points a square metre, the eighth is 0.92 m away.
     assert [len(Split(data, name)) for name in ("train", "val")] == [4, 1]
     assert "high vegetation" in said.stdout
+    assert data.augment.relief > 0  # It is a survey from above.
     assert "readme.txt" in said.stderr
     assert json.loads((home / "runs/my tiles/metrics.json").read_text())["miou"] > 90
     with pytest.raises(InputError, match="never overwritten"):
