@@ -31,6 +31,7 @@ class TrainSettings(Settings):
     balance_loss: Share = 0.25
     dice: NonNegativeFloat = 1.0
     checkpoint_every: PositiveInt = 200
+    look_every: PositiveInt = 500
 
 
 class Config(Settings):

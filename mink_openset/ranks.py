@@ -21,6 +21,8 @@ R = TypeVar("R")
 
 PATIENCE = timedelta(hours=6)  # for a rank that is busy with a far larger scan than the others
 
+_alone = False
+
 
 def join() -> None:
     """Meets the other ranks, if `torchrun` started this process. Only the first one prints."""
@@ -34,7 +36,8 @@ def join() -> None:
 
 
 def count() -> int:
-    return dist.get_world_size() if dist.is_available() and dist.is_initialized() else 1
+    together = dist.is_available() and dist.is_initialized() and not _alone
+    return dist.get_world_size() if together else 1
 
 
 def rank() -> int:
@@ -65,11 +68,20 @@ def share_out(job: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
 
 
 def once(function: Callable[P, R]) -> Callable[P, R]:
-    """Only the first rank runs the function. All get its result, or its error."""
+    """Only the first rank runs the function. All get its result, or its error. Inside it, there
+    is one rank, so it may call others of its kind."""
+
+    def alone(*arguments: P.args, **options: P.kwargs) -> R:
+        global _alone
+        before, _alone = _alone, True
+        try:
+            return function(*arguments, **options)
+        finally:
+            _alone = before
 
     @wraps(function)
     def shared(*arguments: P.args, **options: P.kwargs) -> R:
-        return next(share_out(lambda _: function(*arguments, **options), [None]))
+        return next(share_out(lambda _: alone(*arguments, **options), [None]))
 
     return shared
 

@@ -13,7 +13,9 @@ from mink_openset.cli.info import info
 from mink_openset.cli.init import init
 from mink_openset.cli.output import report_error
 from mink_openset.cli.predict import predict
+from mink_openset.cli.report import report
 from mink_openset.cli.train import train
+from mink_openset.cli.view import view
 from mink_openset.errors import InputError, Stopped
 from mink_openset.progress import say
 
@@ -24,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (init, train, evaluate, predict, info):
+for command in (init, train, evaluate, predict, view, report, info):
     app.command()(command)
 
 

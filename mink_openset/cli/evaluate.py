@@ -3,14 +3,14 @@ from typing import Annotated
 
 from typer import Option
 
-from mink_openset.cli.options import Assignments, Data, Run
+from mink_openset.cli.options import Assignments, Data, Run, SplitName
 from mink_openset.cli.output import print_metrics
 
 
 def evaluate(
     run: Run,
     data: Data = None,
-    split: Annotated[str, Option(metavar="NAME", help="train, val or test.")] = "val",
+    split: SplitName = "val",
     assignments: Assignments = None,
     as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
 ) -> None:
@@ -21,7 +21,8 @@ def evaluate(
 
     ranks.join()
     changes = parse_assignments(assignments or []) | ({"data.root": data} if data else {})
-    metrics = evaluate_run(run, split, changes)
+    model, evaluation = evaluate_run(run, split, changes)
+    metrics = evaluation.metrics(model.threshold)
     if as_json:
         print(json.dumps(metrics, indent=2))
     else:

@@ -31,8 +31,10 @@ def train(
     config = load_recipe(recipe, changes)
     folder = RunFolder(out or Path("runs", config.name))
     print_metrics(run.train(config, folder, resume))
-    print(f"\nThe model is in {folder.path}, and a labelled scene in {folder.example}.")
-    print("Next, label a scan or a folder of them, or look at the curves:")
+    print(f"\nThe model is in {folder.path}. Open {folder.report} to see how good it is.")
+    print("Next, label a scan or a folder of them, look at a labelled one, or at the curves:")
     for scan in folder.example.glob("scan.???"):
         print(" ", command_line("mink-openset", "predict", folder.path, scan))
+    for scan in folder.example.glob("scan.labelled.???"):
+        print(" ", command_line("mink-openset", "view", scan))
     print(" ", command_line("tensorboard", "--logdir", folder.path))

@@ -64,11 +64,16 @@ class Card(Settings):
         unknown = {name: classes[name] for name in names}
         return self.model_copy(update={"known": known, "unknown": unknown, "ignored": ignored})
 
+    @property
+    def labels(self) -> dict[str, int]:
+        """Of the known and the unknown classes, as a `Scene` has them."""
+        known = {name: i for i, name in enumerate(self.known)}
+        return known | {name: UNKNOWN - i for i, name in enumerate(self.unknown)}
+
     def encode(self, codes: np.ndarray, source: str) -> np.ndarray:
-        """Turns a file's codes into labels: a known class's position, UNKNOWN or IGNORED."""
-        table = {code: label for label, group in enumerate(self.known.values()) for code in group}
-        for label, classes in ((UNKNOWN, self.unknown), (IGNORED, self.ignored)):
-            table |= {code: label for group in classes.values() for code in group}
+        """Turns a file's codes into labels."""
+        classes, named = self.known | self.unknown | self.ignored, self.labels
+        table = {code: named.get(name, IGNORED) for name in classes for code in classes[name]}
         listed, labels = np.array(sorted(table.items())).T
         places = np.searchsorted(listed, codes).clip(max=len(listed) - 1)
         if (unlisted := codes[listed[places] != codes]).size:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 IGNORED = -1
-UNKNOWN = -2
+UNKNOWN = -2  # That of a card's first unknown class. The others count down from it.
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Scene:
     Attributes:
         xyz: (N, 3) float32 metres from a corner of one of the coarsest voxels.
         labels: (N,) int16. 0 to C - 1 are the known classes and C marks simulated unknowns;
-            the rest are UNKNOWN or IGNORED.
+            the rest are IGNORED, or UNKNOWN and below.
         color: (N, 3) float32 in [0, 1], if the model takes it.
         intensity: (N,) float32 in units of the scan's median, if the model takes it.
         returns: (N, 2) whether the pulse had a return before this one, and one after it; likewise.

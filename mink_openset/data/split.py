@@ -35,6 +35,7 @@ class Split:
         training: bool = False,
     ) -> None:
         self.card, self._data, self._tiles, self._training = data.task, data, tiles, training
+        self.name = name
         splits = {str(key): entries for key, entries in self.card.splits.items() if entries}
         if name not in splits:
             way_out = f"set it, or {suggest(name, splits)}" if splits else "set it"
@@ -69,7 +70,7 @@ class Split:
         return self.card.encode(self.source.codes(cloud), cloud.source)
 
     def _scene(self, tile: Tile) -> Scene:
-        scene, unknown = tile.scene, tile.scene.labels == UNKNOWN
+        scene, unknown = tile.scene, tile.scene.labels <= UNKNOWN
         hidden = (tile.rows == MARGIN) | (unknown & self._training)
         scene = replace(scene, labels=np.where(hidden, IGNORED, scene.labels))
         if self._training and not self._data.keep_unknown:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,60 +20,103 @@ from mink_openset.openset.calibration import calibrate
 from mink_openset.progress import track
 
 DATA_CHOICES = ("data.root", "data.card", "data.splits", "data.unknown")
+CLASS_CAPACITY = 300_000
+
+
+class Judged(NamedTuple):
+    """A tile of a scan, and its mIoU over the classes that it holds."""
+
+    scan: int
+    tile: int
+    miou: float
 
 
 class Evaluation:
-    def __init__(self, network: Network, split: Split) -> None:
-        self._config, scorers = network.config, network.method.scorers
-        self._confusion = Confusion(network.classes)
-        self._rankings = {name: Ranking() for name in scorers}
+    def __init__(self, network: Network, split: Split, sample: int | None = None) -> None:
+        """With `sample`, only that many scans are judged, and one tile of each."""
+        self.split, scorers = split, network.method.scorers
+        self.confusion, self.scenes = Confusion(network.classes), list[Judged]()
+        self.rankings = {name: Ranking() for name in scorers}
         # Kept apart, so that no unknown point has any say in a threshold.
         self._known = {name: Ranking() for name in scorers}
+        self._scorer = network.config.openset.default_scorer
+        self._classes = {name: Ranking(CLASS_CAPACITY) for name in split.card.labels}
 
-        def judge(index: int) -> Iterable[tuple[np.ndarray, Verdict]]:
-            scenes = (tile() for tile in split.tiles(index))
-            found = ((scene.labels, network.judge(scene)) for scene in scenes)
+        def judge(scan: int) -> Iterable[tuple[int, int, np.ndarray, Verdict]]:
+            tiles = split.tiles(scan)
+            numbers = [len(tiles) // 2] if sample and tiles else range(len(tiles))
+            scenes = ((number, tiles[number]()) for number in numbers)
+            found = ((scan, n, scene.labels, network.judge(scene)) for n, scene in scenes)
             return found if ranks.count() == 1 else list(found)
 
         # Every rank tallies all the scenes in their order, so the figures are a single process's.
-        scans = track(ranks.share_out(judge, range(len(split))), "evaluating", total=len(split))
-        for labels, verdict in chain.from_iterable(scans):
-            self._confusion.add(labels, verdict.labels)
-            counted, known, is_unknown = labels != IGNORED, labels >= 0, labels == UNKNOWN
-            for name, scores in verdict.scores.items():
-                self._rankings[name].add(scores[counted], is_unknown[counted])
-                self._known[name].add(scores[known], is_unknown[known])
+        scans = range(0, len(split), -(-len(split) // sample) if sample else 1)
+        judged = ranks.share_out(judge, scans)
+        judged = judged if sample else track(judged, "evaluating", total=len(scans))
+        for scene in chain.from_iterable(judged):
+            self._add(*scene)
+
+    def _add(self, scan: int, tile: int, labels: np.ndarray, verdict: Verdict) -> None:
+        own = Confusion(self.confusion.counts.shape[1])
+        own.add(labels, verdict.labels)
+        self.confusion.counts += own.counts
+        if held := [iou or 0 for iou, row in zip(own.iou(), own.counts, strict=False) if row.any()]:
+            self.scenes.append(Judged(scan, tile, float(np.mean(held))))
+
+        counted, known, is_unknown = labels != IGNORED, labels >= 0, labels <= UNKNOWN
+        for name, scores in verdict.scores.items():
+            self.rankings[name].add(scores[counted], is_unknown[counted])
+            self._known[name].add(scores[known], is_unknown[known])
+        for name, label in self.split.card.labels.items():
+            rows = np.flatnonzero(labels == label)
+            self._classes[name].add(verdict.scores[self._scorer][rows], is_unknown[rows])
 
     def thresholds(self) -> dict[str, np.ndarray]:
         return {name: calibrate(ranking) for name, ranking in self._known.items()}
 
-    def metrics(self, threshold: float) -> dict[str, Any]:
-        """The contents of `metrics.json`: percentages, or None where one is undefined."""
-        default = self._config.openset.default_scorer
-        scorers = {name: asdict(ranking.detection()) for name, ranking in self._rankings.items()}
-        scores, unknown, known = self._rankings[default].table()
-
-        def flagged(counts: np.ndarray) -> float | None:
-            total = counts.sum()
-            return float(100 * counts[scores > threshold].sum() / total) if total else None
-
+    def figures(self) -> dict[str, Any]:
+        """Those that need no threshold: percentages, or None where one is undefined."""
+        scorers = {name: asdict(ranking.detection()) for name, ranking in self.rankings.items()}
         return {
-            "miou": self._confusion.miou(),
-            "iou": dict(zip(self._config.data.task.known, self._confusion.iou(), strict=True)),
-            **scorers[default],
-            "scorer": default,
+            "miou": self.confusion.miou(),
+            "iou": dict(zip(self.split.card.known, self.confusion.iou(), strict=True)),
+            **scorers[self._scorer],
+            "scorer": self._scorer,
             "scorers": scorers,
+        }
+
+    def metrics(self, threshold: float) -> dict[str, Any]:
+        """The contents of `metrics.json`."""
+        scores, unknown, known = self.rankings[self._scorer].table()
+        kinds, above = {"known": known, "unknown": unknown}, scores > threshold
+        return self.figures() | {
             "threshold": threshold,
-            "flagged": {"known": flagged(known), "unknown": flagged(unknown)},
-            "points": {"known": int(known.sum()), "unknown": int(unknown.sum())},
+            "flagged": {kind: _share(counts, above) for kind, counts in kinds.items()},
+            "points": {kind: int(counts.sum()) for kind, counts in kinds.items()},
+            "classes": {name: self._of_class(name, threshold) for name in self._classes},
+        }
+
+    def _of_class(self, name: str, threshold: float) -> dict[str, Any]:
+        """An unknown class's AUROC is against all the known points."""
+        ranking = self._classes[name]
+        scores, unknown, known = ranking.table()
+        return {
+            "points": int(unknown.sum() + known.sum()),
+            "flagged": _share(unknown + known, scores > threshold),
+            "auroc": (ranking + self._known[self._scorer]).detection().auroc
+            if unknown.any()
+            else None,
         }
 
 
-def evaluate_run(run: Path, split: str, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """The metrics of a stored model. The data is where it was in training, unless changed."""
-    recorded = run / "config.yaml"
+def _share(counts: np.ndarray, chosen: np.ndarray) -> float | None:
+    return float(100 * counts[chosen].sum() / counts.sum()) if counts.any() else None
+
+
+def evaluate_run(run: Path, split: str, changes: Mapping[str, Any]) -> tuple[Model, Evaluation]:
+    """A stored model, judged. The data is where it was in training, unless changed."""
+    recorded = (run.parent if run.is_file() else run) / "config.yaml"
     if "data.root" not in changes and recorded.is_file():
         changes = {"data.root": flatten(read_yaml(recorded)).get("data.root"), **changes}
     model = Model.load(run, changes, ADJUSTABLE + DATA_CHOICES)
-    scenes = Split(model.config.data, split, model.config.tiles)
-    return Evaluation(model.network, scenes).metrics(model.threshold)
+    return model, Evaluation(model.network, Split(model.config.data, split, model.config.tiles))

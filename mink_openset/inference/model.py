@@ -12,6 +12,7 @@ from mink_openset import io
 from mink_openset.data.card import NOT_PREDICTED
 from mink_openset.data.tiles import MARGIN, Surroundings, cut
 from mink_openset.errors import InputError
+from mink_openset.inference.legend import Legend
 from mink_openset.inference.network import Network
 from mink_openset.inference.prediction import Prediction
 from mink_openset.inference.store import StoredModel
@@ -43,7 +44,11 @@ class Model:
         self.network, self.config = network, network.config
         self.classes = {codes[0]: name for name, codes in self.config.data.task.known.items()}
         self.scorer = self.config.openset.default_scorer
-        self.threshold = threshold_at(thresholds[self.scorer], self.config.openset.false_alarm_rate)
+        card, rate = self.config.data.task, self.config.openset.false_alarm_rate
+        self.thresholds = {name: threshold_at(table, rate) for name, table in thresholds.items()}
+        self.threshold = self.thresholds[self.scorer]
+        classes = card.model_dump(include={"known", "unknown", "label_field"})
+        self.legend = Legend(**classes, scorer=self.scorer, threshold=self.threshold)
 
     @classmethod
     def load(
@@ -108,4 +113,6 @@ class Model:
             for rows, *values in (piece() for piece in pieces):
                 places = rows - start
                 labels[places], confidence[places], scores[places] = values
-            yield Prediction(cloud, labels, confidence, scores, scores > self.threshold)
+            yield Prediction(
+                cloud, labels, confidence, scores, scores > self.threshold, self.legend
+            )

@@ -1,9 +1,10 @@
 """What a model says of one scan."""
 
 import hashlib
+import json
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -14,7 +15,8 @@ from mink_openset import io
 from mink_openset.data.asprs import NEVER_CLASSIFIED, NOISE, UNCLASSIFIED
 from mink_openset.data.card import NOT_PREDICTED
 from mink_openset.errors import InputError
-from mink_openset.io.cloud import PREDICTED, PointCloud, is_prediction
+from mink_openset.inference.legend import Legend
+from mink_openset.io.cloud import LONGEST_NOTE, PREDICTED, PointCloud, is_prediction
 from mink_openset.io.shelf import Shelf
 
 
@@ -36,6 +38,7 @@ class Prediction:
     confidence: np.ndarray
     scores: np.ndarray
     is_unknown: np.ndarray
+    legend: Legend
 
     def save(self, path: str | PathLike[str], *, classify: bool = False) -> None:
         """Writes the input, whole, plus four fields. The extension picks the format.
@@ -50,6 +53,10 @@ class Prediction:
         values = self.labels, self.confidence, self.scores, self.is_unknown.astype(np.uint8)
         cloud = self.cloud if is_prediction(self.cloud.fields) else _free_the_names(self.cloud)
         cloud = cloud.with_fields(dict(zip(PREDICTED, values, strict=True)))
+        # What `classify` writes is no truth to judge the prediction by.
+        legend = self.legend.model_copy(update={"label_field": None}) if classify else self.legend
+        note = json.dumps(legend.model_dump())
+        cloud = replace(cloud, note=note if len(note) <= LONGEST_NOTE else None)
         if not classify:
             return cloud
         key = cloud.key("classification") or "classification"

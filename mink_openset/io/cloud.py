@@ -18,6 +18,7 @@ INTENSITY = ("intensity", "remission", "reflectance", "reflectivity", "i")
 RETURNS = ("return_number", "number_of_returns")
 LABELS = ("label", "labels", "classification", "class", "semantic", "segment", "category")
 PREDICTED = ("predicted_class", "confidence", "unknown_score", "is_unknown")
+NOTE, LONGEST_NOTE = "mink-openset", 65_535  # what files call it; the most that LAS holds
 AXES = {
     "x": ("x", "easting", "east", "longitude", "lon", "e"),
     "y": ("y", "northing", "north", "latitude", "lat", "n"),
@@ -56,6 +57,7 @@ class PointCloud:
         source: the file or scene, for messages.
         extras: whatever else the file held, for the writer of the same format to put back.
         changed: the fields that have been added or replaced since it was read.
+        note: ASCII text on a prediction. LAS, PLY and PCD have room for it.
     """
 
     fields: Mapping[str, np.ndarray]
@@ -63,6 +65,7 @@ class PointCloud:
     extras: object = None
     crs: Crs | None = None
     changed: tuple[str, ...] = ()
+    note: str | None = None
 
     @classmethod
     def from_arrays(
@@ -147,8 +150,10 @@ class PointCloud:
         """(3, N) positions of the points that have one, their rows, and the CRS that converted
         them. Pass that back for other parts of the same scan."""
         xyz = self.xyz()
-        rows = np.flatnonzero(np.isfinite(xyz).all(0))
-        xyz = xyz if len(rows) == len(self) else xyz.take(rows, 1)
+        if (finite := np.isfinite(xyz)).all():
+            rows = np.arange(len(self))
+        else:
+            xyz = xyz.take(rows := np.flatnonzero(finite.all(0)), 1)
         crs = crs or settled(self.units(), xyz, self.source)
         return crs.to_metres(xyz), rows, crs
 

@@ -11,26 +11,28 @@ import lzf
 import numpy as np
 from pypcd4 import Encoding, MetaData
 
-from mink_openset.io.cloud import PointCloud
+from mink_openset.io.cloud import NOTE, PointCloud
+from mink_openset.io.comments import folded, unfolded
 from mink_openset.io.records import cannot_hold, gather, number_kind, slices
 
-LONGEST_LINE = 1 << 16
+LONGEST_LINE, MOST_LINES = 1 << 16, 500
 LZF_RATIO = 90  # More than it can compress anything.
 PADDING = "#"  # begins pypcd4's name for it
 
 
 def read(path: Path, size: int) -> Iterator[PointCloud]:
     with path.open("rb") as stream:
-        header = _header(stream)
+        header, note = _header(stream)
         fields = _body(stream, header, path.stat().st_size - stream.tell())
     fields = {name: values for name, values in fields.items() if not name.startswith(PADDING)}
-    return slices(fields, size, path, header)
+    return slices(fields, size, path, header, note=note)
 
 
-def _header(stream: BinaryIO) -> MetaData:
-    lines = {}
-    for line in islice(iter(lambda: stream.readline(LONGEST_LINE), b""), 100):
-        key, *values = line.decode(errors="replace").split() or [""]
+def _header(stream: BinaryIO) -> tuple[MetaData, str | None]:
+    lines, typed = {}, []
+    for line in islice(iter(lambda: stream.readline(LONGEST_LINE), b""), MOST_LINES):
+        typed.append(line.decode(errors="replace").rstrip("\r\n"))
+        key, *values = typed[-1].split() or [""]
         lines[key] = values
         if key == "DATA":
             break
@@ -40,7 +42,8 @@ def _header(stream: BinaryIO) -> MetaData:
     fields = lines.get("FIELDS", [])
     lines = {"COUNT": ["1"] * len(fields), "WIDTH": lines.get("POINTS", [])} | lines
     lines["VERSION"] = ["0.7"]
-    return MetaData.parse_header([" ".join([key, *values]) for key, values in lines.items()])
+    header = MetaData.parse_header([" ".join([key, *values]) for key, values in lines.items()])
+    return header, unfolded(f"# {NOTE}", typed)
 
 
 def _body(stream: BinaryIO, header: MetaData, length: int) -> dict[str, np.ndarray]:
@@ -76,7 +79,8 @@ def write(clouds: Iterator[PointCloud], stream: BinaryIO, suffix: str) -> None:
         header = first.extras.model_copy(update=layout)
     else:
         header = MetaData(**layout, points=len(records), width=len(records))
-    stream.write(b"# .PCD v0.7\n" + header.compose_header(Encoding.BINARY).encode())
+    comments = ["# .PCD v0.7", *folded(f"# {NOTE}", first.note)]
+    stream.write("\n".join([*comments, header.compose_header(Encoding.BINARY)]).encode())
     stream.write(records.data)
 
 

@@ -10,22 +10,24 @@ import numpy as np
 from plyfile import PlyData, PlyElement, PlyListProperty
 
 from mink_openset.errors import InputError
-from mink_openset.io.cloud import PointCloud
+from mink_openset.io.cloud import NOTE, PointCloud
+from mink_openset.io.comments import folded, unfolded
 from mink_openset.io.crs import Crs
 from mink_openset.io.records import cannot_hold, columns, fields_of, gather, slices
 
 TYPES = {"i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"}
 WIDER = {"b1": np.uint8, "f2": np.float32, "i8": np.float64, "u8": np.float64}
 LONGEST_HEADER = 1 << 20
-CRS = "crs "  # begins the comment that holds it
+CRS = "crs"  # begins the comments that hold it
 
 
 def read(path: Path, size: int) -> Iterator[PointCloud]:
     ply = PlyData.read(_mended(path))
     if "vertex" not in ply:
         raise ValueError("it has no vertex element")
-    crs = next((Crs.parse(c.removeprefix(CRS)) for c in ply.comments if c.startswith(CRS)), None)
-    return slices(fields_of(ply["vertex"].data, path), size, path, ply, crs)
+    wkt, note = unfolded(CRS, ply.comments), unfolded(NOTE, ply.comments)
+    crs = Crs.parse(wkt) if wkt else None
+    return slices(fields_of(ply["vertex"].data, path), size, path, ply, crs, note)
 
 
 def _mended(path: Path) -> Path | BytesIO:
@@ -57,9 +59,9 @@ def _is_row(line: bytes) -> bool:
 
 def write(clouds: Iterator[PointCloud], stream: BinaryIO, suffix: str) -> None:
     first, records = gather(clouds, _storable)
+    note = folded(NOTE, first.note)
     if not isinstance(original := first.extras, PlyData):
-        wkt = first.crs and first.crs.wkt
-        comments = [CRS + wkt.encode("ascii", "replace").decode()] if wkt else []
+        comments = folded(CRS, first.crs.wkt if first.crs else None) + note
         PlyData([PlyElement.describe(records, "vertex")], comments=comments).write(stream)
         return
     lists = [p for p in original["vertex"].properties if isinstance(p, PlyListProperty)]
@@ -71,9 +73,8 @@ def write(clouds: Iterator[PointCloud], stream: BinaryIO, suffix: str) -> None:
         comments=original["vertex"].comments,
     )
     elements = [vertex if element.name == "vertex" else element for element in original]
-    PlyData(
-        elements, original.text, original.byte_order, original.comments, original.obj_info
-    ).write(stream)
+    comments = [line for line in original.comments if not line.startswith(f"{NOTE} ")] + note
+    PlyData(elements, original.text, original.byte_order, comments, original.obj_info).write(stream)
 
 
 def _storable(cloud: PointCloud) -> dict[str, np.ndarray]:

@@ -36,11 +36,12 @@ def slices(
     path: Path,
     extras: object = None,
     crs: Crs | None = None,
+    note: str | None = None,
 ) -> Iterator[PointCloud]:
     """Copies, so that a mapped file is read a part at a time and is not needed afterwards."""
     for start in range(0, max(len(next(iter(fields.values()))), 1), size):
         part = {name: np.array(values[start:][:size]) for name, values in fields.items()}
-        yield PointCloud(part, str(path), extras, crs)
+        yield PointCloud(part, str(path), extras, crs, note=note)
 
 
 def gather(

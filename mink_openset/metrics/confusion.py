@@ -13,7 +13,7 @@ class Confusion:
 
     def add(self, labels: np.ndarray, predicted: np.ndarray) -> None:
         classes = self.counts.shape[1]
-        rows = np.where(labels == UNKNOWN, classes, labels).astype(np.int64)
+        rows = np.where(labels <= UNKNOWN, classes, labels).astype(np.int64)
         cells = (rows * classes + predicted)[labels != IGNORED]
         self.counts += np.bincount(cells, minlength=self.counts.size).reshape(self.counts.shape)
 

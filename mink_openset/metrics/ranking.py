@@ -39,22 +39,38 @@ class Ranking:
 
     def table(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The distinct scores, descending, and the unknown and known points at each."""
+        if len(self._parts) == 1:
+            return self._parts[0]
         scores, unknown, known = map(np.concatenate, zip(*self._parts, strict=True))
         values, bins = np.unique(-scores, return_inverse=True)
-        return -values, _total(bins, unknown), _total(bins, known)
+        self._parts = [(-values, _total(bins, unknown), _total(bins, known))]
+        return self._parts[0]
+
+    def __add__(self, other: "Ranking") -> "Ranking":
+        both = Ranking(self._capacity)
+        both._parts = self._parts + other._parts
+        return both
+
+    def curve(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The false-positive rate, the recall and the precision, as the threshold falls."""
+        return _curve(*self.table()[1:])
 
     def detection(self) -> Detection:
         _, unknown, known = self.table()
         if not (unknown.any() and known.any()):
             return Detection()
-        hits, false_alarms = unknown.cumsum(), known.cumsum()
-        tpr, fpr = hits / hits[-1], false_alarms / false_alarms[-1]
+        fpr, tpr, precision = _curve(unknown, known)
         return Detection(
-            aupr=100 * float(np.average(hits / (hits + false_alarms), weights=unknown)),
+            aupr=100 * float(np.average(precision, weights=unknown)),
             auroc=100 * float(np.trapezoid(np.r_[0, tpr], np.r_[0, fpr])),
             fpr95=100 * float(fpr[np.searchsorted(tpr, 0.95)]),
             detection_error=100 * float((1 - tpr + fpr).min() / 2),
         )
+
+
+def _curve(unknown: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    hits, false_alarms = unknown.cumsum(), known.cumsum()
+    return false_alarms / false_alarms[-1], hits / hits[-1], hits / (hits + false_alarms)
 
 
 def _total(bins: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -20,7 +20,14 @@ from mink_openset.inference.store import FILE_NAME, FORMAT_VERSION, check_versio
 from mink_openset.sparse.select import select_device, select_precision
 
 # A run may move to another machine, and go on there.
-FREE_ON_RESUME = ("name", "device", "engine", "data.root", "train.checkpoint_every")
+FREE_ON_RESUME = (
+    "name",
+    "device",
+    "engine",
+    "data.root",
+    "train.checkpoint_every",
+    "train.look_every",
+)
 
 
 class RunFolder:
@@ -30,6 +37,7 @@ class RunFolder:
         self.checkpoint = path / "checkpoint.pt"
         self.model = path / FILE_NAME
         self.metrics = path / "metrics.json"
+        self.report = path / "report.html"
         self.example = path / "example"
         self._lock = path / ".lock"
 

@@ -2,10 +2,12 @@
 
 from statistics import fmean
 
+from mink_openset.data.split import Split
 from mink_openset.errors import InputError, Stopped
 from mink_openset.progress import say, track
 from mink_openset.training.curves import Curves
 from mink_openset.training.folder import RunFolder
+from mink_openset.training.monitor import look
 from mink_openset.training.signals import deferred_signals
 from mink_openset.training.trainer import Skipped, Trainer
 
@@ -13,7 +15,7 @@ LOG_EVERY = 10
 MOST_SKIPS_IN_A_ROW = 25
 
 
-def fit(trainer: Trainer, folder: RunFolder, curves: Curves) -> None:
+def fit(trainer: Trainer, validation: Split, folder: RunFolder, curves: Curves) -> None:
     train, recent, streak = trainer.config.train, [], 0
     shown: dict[str, str] = {}
 
@@ -38,5 +40,7 @@ def fit(trainer: Trainer, folder: RunFolder, curves: Curves) -> None:
                 shown["loss"], recent = f"loss {means['loss/total']:.3f}", []
             if stop:
                 raise Stopped(f"{folder.path}: saved at step {trainer.done}", stop)
+            if trainer.done % train.look_every == 0 or last:
+                look(trainer, validation, curves)
     if trainer.skipped:
         say(f"note: {trainer.skipped} of {train.steps} steps had no label or no finite loss")

@@ -14,11 +14,12 @@ from mink_openset.inference.model import Model
 from mink_openset.inference.network import Network
 from mink_openset.inference.store import StoredModel
 from mink_openset.progress import say
-from mink_openset.training.curves import Curves
+from mink_openset.training.curves import Curves, read_curves
 from mink_openset.training.folder import RunFolder
 from mink_openset.training.loop import fit
 from mink_openset.training.sampler import Sampler, count_known
 from mink_openset.training.trainer import Trainer
+from mink_openset.viz.report import write_report
 
 
 def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, Any]:
@@ -46,21 +47,16 @@ def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, 
             f"steps {trainer.done} to {config.train.steps}"
         )
         curves = Curves(folder.path, trainer.done + 1)
-        fit(trainer, folder, curves)
+        fit(trainer, validation, folder, curves)
         trainer.agree()
-        metrics = _finish(network, Evaluation(network, validation), validation, folder)
-        figures = flatten(metrics, "val.").items()
-        curves.add(
-            {k.replace(".", "/"): v for k, v in figures if isinstance(v, float)}, trainer.done
-        )
-    return metrics
+        return _finish(network, Evaluation(network, validation), folder, curves)
 
 
 @ranks.once
 def _finish(
-    network: Network, evaluation: Evaluation, validation: Split, folder: RunFolder
+    network: Network, evaluation: Evaluation, folder: RunFolder, curves: Curves
 ) -> dict[str, Any]:
-    thresholds = evaluation.thresholds()
+    thresholds, validation = evaluation.thresholds(), evaluation.split
     StoredModel(network.config, network.state_dict(), thresholds).write(folder.model)
 
     model = Model(network, thresholds)
@@ -70,5 +66,10 @@ def _finish(
     model.predict(cloud).save(folder.example / f"scan.labelled{suffix}")
 
     metrics = evaluation.metrics(model.threshold)
+    figures = {f"val/{k.replace('.', '/')}": v for k, v in flatten(metrics).items()}
+    curves.add(
+        {k: v for k, v in figures.items() if isinstance(v, float)}, network.config.train.steps
+    )
+    write_report(folder.report, model, evaluation, read_curves(folder.path))
     folder.save_metrics(metrics)  # Last, because it marks the run as finished.
     return metrics

@@ -12,6 +12,7 @@ from torch.nn.parallel import DistributedDataParallel
 from mink_openset import ranks
 from mink_openset.config import TrainSettings
 from mink_openset.data.batch import Batch
+from mink_openset.data.scene import Scene
 from mink_openset.inference.network import Network
 from mink_openset.training.losses import class_weights, segmentation_losses
 from mink_openset.training.optimizer import Optimizer
@@ -94,16 +95,20 @@ class Trainer:
             "train/points_per_second": points / (time.perf_counter() - started),
         }
 
+    def scenes(self, points: int) -> list[Scene]:
+        """This rank's share of the next step's crops, with their simulated unknowns."""
+        # Two streams, so that every method trains on the same crops.
+        rng = np.random.default_rng([self.config.seed, self.done, ranks.rank()])
+        crops, simulation = rng.spawn(2)
+        share = math.ceil(self.config.train.batch_size / ranks.count())
+        scenes = [self.sampler.draw(crops, points) for _ in range(share)]
+        return [self.network.method.simulate(scene, simulation) for scene in scenes]
+
     def draw(self) -> Batch:
-        """This rank's share of the step's crops, narrowed until they fit `train.max_voxels`."""
-        network, train = self.network, self.config.train
-        points, share = train.crop_points, math.ceil(train.batch_size / ranks.count())
+        """Those scenes, narrowed until they fit `train.max_voxels`."""
+        train, points = self.config.train, self.config.train.crop_points
         while True:
-            # Two streams, so that every method trains on the same crops.
-            rng = np.random.default_rng([self.config.seed, self.done, ranks.rank()])
-            crops, simulation = rng.spawn(2)
-            scenes = [self.sampler.draw(crops, points) for _ in range(share)]
-            batch = network.batch([network.method.simulate(scene, simulation) for scene in scenes])
+            batch = self.network.batch(scenes := self.scenes(points))
             room = train.max_voxels / batch.voxels.grid.size(0)
             if room >= 1 or points == 1:
                 return batch

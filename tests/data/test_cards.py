@@ -57,4 +57,4 @@ def test_the_street_task_has_its_published_share_of_unknown_points(real_data):
     split = Split(data, "val")
     labels = np.concatenate([split.tiles(i)[0]().labels for i in range(len(split))])
     assert len(Split(data, "train")) == 24
-    assert np.mean(labels[labels != IGNORED] == UNKNOWN) == pytest.approx(0.027, abs=0.0005)
+    assert np.mean(labels[labels != IGNORED] <= UNKNOWN) == pytest.approx(0.027, abs=0.0005)

@@ -1,6 +1,9 @@
+from io import BytesIO
+
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.nn import functional as F
 
@@ -9,6 +12,7 @@ from mink_openset.data.scene import IGNORED, UNKNOWN
 from mink_openset.errors import InputError
 from mink_openset.inference.store import StoredModel
 from mink_openset.models.backbone import Level
+from mink_openset.training.curves import read_curves
 from mink_openset.training.folder import RunFolder
 from mink_openset.training.losses import class_weights, segmentation_losses
 from mink_openset.training.run import train
@@ -150,6 +154,15 @@ def test_tensorboard_holds_the_curves(run):
     assert {"loss/upe", "train/learning_rate", "val/miou"} <= set(events.Tags()["scalars"])
     loss = events.Scalars("loss/cross_entropy")
     assert loss[-1].value < loss[0].value / 2
+    assert events.Scalars("sample/miou")[-1].value == events.Scalars("val/miou")[-1].value
+    picture = np.asarray(Image.open(BytesIO(events.Images("train/scene")[-1].encoded_image_string)))
+    scene = picture[:, : picture.shape[1] * 3 // 4].astype(int)
+    assert np.count_nonzero(scene[..., 0] > 3 * scene[..., 1]) > 20  # The simulated unknowns.
+
+
+def test_looking_at_a_run_does_not_change_it(recipe, tmp_path, baseline):
+    assert same(trained(recipe, tmp_path, {"train.look_every": 2}), baseline)
+    assert [step for step, _ in read_curves(tmp_path)["sample/auroc"]] == [2, 4, 6]
 
 
 @pytest.mark.parametrize("steps", [1, 6])

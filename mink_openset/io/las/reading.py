@@ -9,7 +9,7 @@ from pathlib import Path
 import laspy
 import numpy as np
 
-from mink_openset.io.cloud import XYZ, Packed, PointCloud
+from mink_openset.io.cloud import NOTE, XYZ, Packed, PointCloud
 from mink_openset.io.las.crs import crs_of
 
 STEP = 1_000_000  # Points decoded at a time, so that a false count claims no memory.
@@ -56,6 +56,8 @@ def read(path: Path, size: int) -> Iterator[PointCloud]:
     with laspy.open(path) as file:
         header = file.header
         crs, left = crs_of(header), header.point_count
+        notes = (v.record_data.decode("latin-1") for v in header.vlrs if v.user_id == NOTE)
+        note = next(notes, None)
         if not header.are_points_compressed:
             end = header.start_of_first_evlr if header.number_of_evlrs else path.stat().st_size
             if header.offset_to_point_data + left * header.point_format.size > end:
@@ -66,7 +68,7 @@ def read(path: Path, size: int) -> Iterator[PointCloud]:
             parts = [file.read_points(step).array.view(np.uint8) for step in steps]
             array = parts[0] if len(parts) == 1 else np.concatenate(parts)
             records = Records(header, array.view(header.point_format.dtype()))
-            yield PointCloud(records, str(path), records, crs)
+            yield PointCloud(records, str(path), records, crs, note=note)
             if not (left := left - count):
                 return
 

@@ -13,7 +13,7 @@ from laspy.vlrs.known import ExtraBytesStruct, WktCoordinateSystemVlr
 from laspy.vlrs.vlrlist import VLRList
 
 from mink_openset.errors import InputError
-from mink_openset.io.cloud import RGB, XYZ, PointCloud, plain_name
+from mink_openset.io.cloud import NOTE, RGB, XYZ, PointCloud, plain_name
 from mink_openset.io.las.reading import EXACT, Records
 from mink_openset.io.records import cannot_hold, columns, number_kind
 
@@ -52,7 +52,9 @@ def _extended_header(cloud: PointCloud) -> laspy.LasHeader:
         raise InputError(f"{cloud.source}: its waveforms would be lost; export them to a .wdp file")
     # COPC's records index the compressed bytes, which change. laspy cannot even copy them.
     header = deepcopy(original, {id(r): r for r in [*original.vlrs, *(original.evlrs or [])]})
-    header.vlrs[:] = [record for record in header.vlrs if record.user_id != "copc"]
+    header.vlrs[:] = [record for record in header.vlrs if record.user_id not in ("copc", NOTE)]
+    if cloud.note:
+        header.vlrs.append(laspy.VLR(NOTE, 1, "classes and threshold", cloud.note.encode()))
     if header.version.minor == 0:  # laspy does not write 1.0. Its points are those of 1.1.
         header.version = laspy.header.Version(1, 1)
 

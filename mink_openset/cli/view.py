@@ -1,0 +1,91 @@
+import os
+import shlex
+import sys
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mink_openset.cli.options import Assignments
+from mink_openset.errors import InputError, suggest
+
+INSTEAD = "or pass --screenshot out.png, which works without"
+
+
+def view(
+    file: Annotated[Path, Argument(metavar="FILE", help="A prediction; with --run, any scan.")],
+    run: Annotated[
+        Path | None, Option("--run", metavar="RUN", help="Predict with this model first.")
+    ] = None,
+    names: Annotated[
+        list[str] | None,
+        Option(
+            "--view",
+            metavar="NAME",
+            help="score, class, unknown, scan, truth, errors. A screenshot takes several, or all.",
+        ),
+    ] = None,
+    threshold: Annotated[float | None, Option(help="In place of the model's.")] = None,
+    whole: Annotated[bool, Option("--whole", help="Keep a room's ceiling and near walls.")] = False,
+    screenshot: Annotated[
+        Path | None, Option(metavar="PNG", help="Write a picture; this needs no display.")
+    ] = None,
+    width: Annotated[int, Option(min=600, max=8000, help="The picture's, in pixels.")] = 2000,
+    assignments: Assignments = None,
+) -> None:
+    """Look at a prediction, in a window or as a picture."""
+    from mink_openset.documents import parse_assignments
+    from mink_openset.files import replacing
+    from mink_openset.viz import views
+    from mink_openset.viz.exhibit import Exhibit
+    from mink_openset.viz.pictures import picture
+
+    chosen = [
+        name for text in names or ["score"] for name in text.lower().replace(",", " ").split()
+    ]
+    for name in set(chosen) - {*views.VIEWS, "all"}:
+        raise InputError(f"--view {name}: there is no such view; {suggest(name, views.VIEWS)}")
+    if screenshot and screenshot.suffix.lower() != ".png":
+        raise InputError(f"{screenshot}: a screenshot is a PNG; end its name with .png")
+    if assignments and not run:
+        raise InputError("--set: changes how a model predicts; pass --run too, or use --threshold")
+    window = None if screenshot else _window()
+
+    exhibit = Exhibit.read(file, run, parse_assignments(assignments or []))
+    possible = views.available(exhibit)
+    chosen = list(possible) if "all" in chosen or not chosen else chosen
+    for name in set(chosen) - set(possible):
+        raise InputError(f"{file}: has no true labels for --view {name}; use {', '.join(possible)}")
+    threshold = exhibit.legend.threshold if threshold is None else threshold
+    if window:
+        window.show(exhibit, file.name, chosen[0], threshold, whole)
+    elif screenshot:
+        paintings = [possible[name](exhibit, threshold) for name in chosen]
+        with replacing(screenshot) as stream:
+            stream.write(picture(exhibit.scene.xyz, paintings, width, whole))
+        print(f"{screenshot}: {views.flagged(exhibit, threshold)}")
+
+
+def _window() -> ModuleType:
+    try:
+        window = import_module("mink_openset.viz.window")
+    except ModuleNotFoundError:
+        raise InputError(
+            f"the window needs the viewer extra, Open3D; run {_install_line()}, {INSTEAD}"
+        ) from None
+    except ImportError as error:
+        raise InputError(
+            f"Open3D lacks a system library ({error}); on Debian or Ubuntu run "
+            f"apt install libegl1 libgl1 libgomp1 libusb-1.0-0, {INSTEAD}"
+        ) from None
+    if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
+        raise InputError(f"there is no display for a window; set DISPLAY, {INSTEAD}")
+    return window
+
+
+def _install_line() -> str:
+    checkout = Path(__file__).parents[2]
+    wanted = ["-e", f"{checkout}[viewer]"] if (checkout / "setup.cfg").is_file() else ["open3d"]
+    return shlex.join([sys.executable, "-m", "pip", "install", *wanted])

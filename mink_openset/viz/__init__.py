@@ -1,0 +1,1 @@
+"""Seeing the results: pictures, the viewer's window and the report."""
