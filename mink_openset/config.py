@@ -69,9 +69,10 @@ def load_recipe(recipe: str | Path, changes: Mapping[str, Any]) -> Config:
     path = find_yaml(recipe, "configs")
     values = {"name": path.stem, **read_yaml(path)}
     if isinstance(data := values.get("data"), dict):
-        if isinstance(root := data.get("root"), str) and not root.startswith("~"):
+        root, card = (str(data.get(key) or "").replace("\\", "/") for key in ("root", "card"))
+        if root and not root.startswith("~"):
             data["root"] = path.parent / root
-        if isinstance(card := data.get("card"), str) and (path.parent / card).is_file():
+        if isinstance(data.get("card"), str) and (path.parent / card).is_file():
             data["card"] = path.parent / card
         if any(key.startswith("data.card.") for key in changes):
             data["card"] = read_card(data.get("card"))

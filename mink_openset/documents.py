@@ -12,6 +12,7 @@ import yaml
 from mink_openset.errors import InputError, suggest
 
 CLASS_TABLES = "known", "unknown", "ignored"  # Their keys are the user's own names.
+ODD = re.compile(r"(?i)[-+]?0\w|.*:|\d+-\d|yes|no|on|off")
 
 
 def find_yaml(name: str | Path, shipped: str) -> Path:
@@ -76,23 +77,35 @@ def _plain(key: str) -> str:
 
 
 def _respell(node: yaml.Node, parent: str, seen: set[int]) -> None:
-    """Keys come in any letter case. PyYAML would let a repeated one silently replace the first."""
-    if id(node) in seen or isinstance(node, yaml.ScalarNode):
-        return
-    seen.add(id(node))
-    if isinstance(node, yaml.SequenceNode):
+    if isinstance(node, yaml.ScalarNode):
+        _as_written(node)
+    elif id(node) not in seen:
+        seen.add(id(node))
+        if isinstance(node, yaml.MappingNode):
+            _respell_keys(node, parent)
         for item in node.value:
-            _respell(item, "", seen)
-        return
+            key, value = item if isinstance(item, tuple) else (node, item)
+            _respell(value, key.value if isinstance(key.value, str) else "", seen)
+
+
+def _as_written(node: yaml.ScalarNode) -> None:
+    """YAML 1.1 takes 011 for nine, 3:4 for 184, no for false, and has dates. These stay text, which
+    the setting's own type then reads."""
+    if node.tag.endswith((":int", ":float", ":bool", ":timestamp")) and ODD.match(node.value):
+        node.tag = "tag:yaml.org,2002:str"
+
+
+def _respell_keys(node: yaml.MappingNode, parent: str) -> None:
+    """Keys come in any letter case. PyYAML would let a repeated one silently replace the first."""
     names = set()
-    for key, value in node.value:
+    for key, _ in node.value:
         if isinstance(key, yaml.ScalarNode):
+            _as_written(key)
             key.value = key.value if parent in CLASS_TABLES else _plain(key.value)
             if key.value in names:
                 problem = f"'{key.value}' is given twice"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             names.add(key.value)
-            _respell(value, key.value, seen)
 
 
 def _load(text: str | bytes, source: object, parent: str = "") -> Any:

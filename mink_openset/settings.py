@@ -61,6 +61,8 @@ class Settings(BaseModel):
             return value.lower()
         if isinstance(value, str) and kind is float and DECIMAL_COMMA.fullmatch(value):
             return value.replace(",", ".")
+        if isinstance(value, float) and kind is int:  # 20.000 may be twenty thousand.
+            raise ValueError("write a whole number, with no separator")
         return value
 
     @classmethod

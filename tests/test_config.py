@@ -17,7 +17,7 @@ def test_assignments_are_yaml_and_leave_the_rest_of_the_recipe():
     assert list(config.data.task.unknown) == ["car"]
     assert config.data.task.splits == {
         "train": load().data.task.splits["train"],
-        "val": ["08", "4"],
+        "val": ["08", "04"],
     }
     assert Config.parse(config.plain()) == config
 
@@ -30,6 +30,9 @@ def test_assignments_are_yaml_and_leave_the_rest_of_the_recipe():
         ("train.steps=many", "train.steps: .*integer.*'many'"),
         ("train.steps=0", "train.steps: .*greater than 0"),
         ("data.voxel_size=.nan", "data.voxel_size: .*finite"),
+        ("train.steps=20.000", "train.steps: write a whole number"),
+        ("data.card.known.car=3:4", "known.car.*'3:4'"),
+        ("data.card.known.car=yes", "known.car.*'yes'"),
         ("seed.a=1", "seed: "),
         ("seed", "KEY=VALUE"),
         ("data.splits.val=*.ply", "quote any glob"),
@@ -84,6 +87,18 @@ def test_a_card_and_a_recipe_read_the_same_however_they_are_typed(tmp_path):
     assert typed.differences(tidy) == ["data.unknown"]
     assert typed.data.task == tidy.data.task
     assert typed.data.task.known == {"Road": [1, 2], "Tree": [5]}
+
+
+def test_values_mean_what_they_look_like():
+    typed = (
+        "name=2024-05-01",
+        "train.steps=0500",
+        "data.card.known={no: 012}",
+        "data.keep_unknown=On",
+    )
+    config = load(*typed)
+    assert (config.name, config.train.steps) == ("2024-05-01", 500)
+    assert (config.data.card.known, config.data.keep_unknown) == ({"no": [12]}, True)
 
 
 def test_a_named_card_takes_changes():

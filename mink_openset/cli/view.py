@@ -1,3 +1,4 @@
+import math
 import os
 import shlex
 import sys
@@ -10,6 +11,7 @@ from typer import Argument, Option
 
 from mink_openset.cli.options import Assignments
 from mink_openset.errors import InputError, suggest
+from mink_openset.progress import say
 
 INSTEAD = "or pass --screenshot out.png, which works without"
 
@@ -49,11 +51,15 @@ def view(
         raise InputError(f"--view {name}: there is no such view; {suggest(name, views.VIEWS)}")
     if screenshot and screenshot.suffix.lower() != ".png":
         raise InputError(f"{screenshot}: a screenshot is a PNG; end its name with .png")
+    if not math.isfinite(threshold or 0):
+        raise InputError(f"--threshold {threshold}: give a finite number")
     if assignments and not run:
         raise InputError("--set: changes how a model predicts; pass --run too, or use --threshold")
     window = None if screenshot else _window()
 
     exhibit = Exhibit.read(file, run, parse_assignments(assignments or []))
+    if not exhibit.legend.scorer:
+        say(f"note: {file} holds no class names or threshold, so they are guessed; pass --run RUN")
     possible = views.available(exhibit)
     chosen = list(possible) if "all" in chosen or not chosen else chosen
     for name in set(chosen) - set(possible):

@@ -71,14 +71,14 @@ class Card(Settings):
         return known | {name: UNKNOWN - i for i, name in enumerate(self.unknown)}
 
     def encode(self, codes: np.ndarray, source: str) -> np.ndarray:
-        """Turns a file's codes into labels."""
+        """Turns a file's codes into labels. A blank one is IGNORED."""
         classes, named = self.known | self.unknown | self.ignored, self.labels
         table = {code: named.get(name, IGNORED) for name in classes for code in classes[name]}
         listed, labels = np.array(sorted(table.items())).T
         places = np.searchsorted(listed, codes).clip(max=len(listed) - 1)
-        if (unlisted := codes[listed[places] != codes]).size:
+        if (unlisted := codes[(listed[places] != codes) & ~np.isnan(codes)]).size:
             raise InputError(
                 f"{source}: label code {unlisted[0]} is in no class of the card; "
                 "list it under known, unknown or ignored"
             )
-        return labels[places].astype(np.int16)
+        return np.where(np.isnan(codes), IGNORED, labels[places]).astype(np.int16)

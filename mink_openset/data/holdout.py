@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mink_openset.data.inspection import Inspection
+from mink_openset.errors import InputError
 
 SHARE = 0.2
 FOLDERS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val"}
@@ -16,16 +17,24 @@ FOLDERS |= {"test": "test", "testing": "test"}
 def split_by_place(
     scans: Sequence[Inspection], known: Sequence[int], root: Path
 ) -> dict[str, list[str]]:
-    """Folders named for the splits are kept to. Else validation is one run of neighbouring files,
-    or one end of a lone file."""
-    paths = [scan.path.relative_to(root) for scan in scans]
-    names = [escape(path.as_posix()) for path in paths]
-    splits: dict[str, list[str]] = {}
-    for path, name in zip(paths, names, strict=True):
-        if split := FOLDERS.get(path.parts[0].lower()):
-            splits.setdefault(split, []).append(name)
-    if {"train", "val"} <= set(splits):
-        return splits
+    """Folders named for the splits are kept to, and any other file trains. With no such folder for
+    it, validation is one run of neighbouring files, or one end of a lone file."""
+    splits: dict[str, dict[str, Inspection]] = {"train": {}, "val": {}, "test": {}}
+    for scan in scans:
+        path = scan.path.relative_to(root)
+        named = [FOLDERS[part] for part in map(str.lower, path.parts[:-1]) if part in FOLDERS]
+        splits[named[-1] if named else "train"][escape(path.as_posix())] = scan
+    if not splits["train"]:
+        raise InputError(f"{root}: all its labelled scans are for validation or tests; add others")
+    found = {split: list(members) for split, members in splits.items() if members}
+    if "val" in found:
+        return found
+    return found | _carve(list(splits["train"].values()), known, found["train"])
+
+
+def _carve(
+    scans: Sequence[Inspection], known: Sequence[int], names: Sequence[str]
+) -> dict[str, list[str]]:
     if len(scans) == 1:
         return _cut(scans[0], known, names[0])
 

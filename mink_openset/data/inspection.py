@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 
 from mink_openset import io
 from mink_openset.data.frame import Frame, essentials
+from mink_openset.data.transforms import squared_distances
 from mink_openset.errors import InputError
 from mink_openset.io.cloud import LABELS, PointCloud, is_prediction
 from mink_openset.io.summary import Summary
@@ -19,6 +20,7 @@ from mink_openset.io.summary import Summary
 OPTIONAL_FEATURES = ("color", "intensity", "returns")
 NEIGHBOUR = 8  # A voxel as wide as the way to this one holds two or three points of a surface.
 SAMPLE = 2000
+PROBES, AROUND = 9, 100
 FINEST_AERIAL = 0.12  # metres of spacing
 MOST_CROWDING = 3  # A point of an aerial scan has at most that many times the mean density.
 ROUND_SIZES = np.outer(10.0 ** np.arange(-3, 2), [1, 1.5, 2, 2.5, 3, 4, 5, 6, 8]).ravel().round(4)
@@ -48,9 +50,12 @@ class Inspection:
         first = next(clouds)
         if is_prediction(first.fields):
             raise InputError(f"{path}: is a prediction")
-        summary, samples = Summary.starting(first), []
+        summary, samples, (xyz, _, crs) = Summary.starting(first), [], first.metres()
+        crowding = _Crowding(xyz.T)
         for cloud in chain([first], clouds):
             summary.add(cloud)
+            if cloud is not first:
+                crowding.add(cloud.metres(crs)[0].T)
             if field := summary.label_field:
                 table = np.vstack([*cloud.axes()[:2], cloud.fields[field]])[
                     :, :: len(cloud) // SAMPLE + 1
@@ -61,14 +66,15 @@ class Inspection:
                 f"{path}: has no points with whole numbers in a field named {', '.join(LABELS)}; "
                 f"its fields are {', '.join(summary.fields)}"
             )
-        table, xyz = np.hstack(samples), first.metres()[0].T
+        table, spacing = np.hstack(samples), _spacing(xyz.T)
+        closer = spacing * crowding.factor()
         return cls(
             path,
             summary.label_field,
             summary.labels,
             _features(first),
-            spacing := _spacing(xyz),
-            _is_aerial(xyz, spacing),
+            closer,
+            closer > FINEST_AERIAL and _is_even(xyz.T, spacing),
             table[:2],
             table[2],
         )
@@ -97,9 +103,29 @@ def _spacing(xyz: np.ndarray) -> float:
     return float(np.median(distances[distances > 0])) if distances.any() else np.nan
 
 
-def _is_aerial(xyz: np.ndarray, spacing: float) -> bool:
-    if not spacing > FINEST_AERIAL:
-        return False
+class _Crowding:
+    """How much closer the points lie in the whole file than in its first part, which may be a thin
+    sample of it, or one of several strips over the same ground."""
+
+    def __init__(self, first: np.ndarray) -> None:
+        self._probes = first[:: len(first) // PROBES + 1]
+        self._nearest = np.full((len(self._probes), AROUND), np.inf)
+        self.add(first)
+        self._at_first = self._nearest[:, -1].copy()
+
+    def add(self, xyz: np.ndarray) -> None:
+        for probe, nearest in zip(self._probes, self._nearest, strict=True):
+            distances = squared_distances(xyz, probe)
+            both = np.append(nearest, distances[distances < nearest[-1]])
+            nearest[:] = np.partition(both, AROUND - 1)[:AROUND]
+
+    def factor(self) -> float:
+        measured = np.isfinite(self._at_first) & (self._at_first > 0)
+        squares = self._nearest[measured, -1] / self._at_first[measured]
+        return float(np.median(squares) ** 0.5) if measured.any() else 1.0
+
+
+def _is_even(xyz: np.ndarray, spacing: float) -> bool:
     cells = xyz[:, :2] // (8 * spacing)
     counts = np.unique(cells[:, 0] + 1j * cells[:, 1], return_counts=True)[1]
     return bool(np.average(counts, weights=counts) < MOST_CROWDING * counts.mean())

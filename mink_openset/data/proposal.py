@@ -43,17 +43,18 @@ class Proposal:
             found = ", ".join(f"{count:,} of code {code}" for code, count in sorted(counts.items()))
             raise InputError(f"{folder}: has {found} in '{field}'; training needs two classes")
 
+        scans = _usable(scans, list(known.values()))
         splits = split_by_place(scans, list(known.values()), folder)
         card = {"label_field": field, "known": known, "unknown": {}, "ignored": ignored}
         recipe = {"name": folder.resolve().name, **_recipe(scans)}
+        counts = sum((scan.labels for scan in scans), Counter[int]())
         return cls(folder, card | {"splits": splits}, recipe, counts)
 
     def write(self) -> None:
         for name, values in (CARD, self.card), (RECIPE, self.recipe):
+            text = yaml.safe_dump(values, allow_unicode=True, sort_keys=False)
             with replacing(self.folder / name) as stream:
-                yaml.safe_dump(
-                    values, stream, encoding="utf-8", allow_unicode=True, sort_keys=False
-                )
+                stream.write(text.replace(": {}\n", ":\n").encode())  # Ready for lines below it.
 
 
 def _recipe(scans: list[Inspection]) -> dict[str, Any]:
@@ -94,6 +95,18 @@ def _inspect(folder: Path) -> list[Inspection]:
                 f"'{scans[0].label_field}'; give the field one name"
             )
     return scans
+
+
+def _usable(scans: list[Inspection], known: list[int]) -> list[Inspection]:
+    """A copy of a training scan would flatter the model in validation."""
+    distinct: dict[object, Inspection] = {}
+    for scan in scans:
+        likeness = frozenset(scan.labels.items()), scan.places[:, :9].round(2).tobytes()
+        if not any(scan.labels[code] for code in known):
+            say(f"note: left out {scan.path}: none of its points has a class")
+        elif (first := distinct.setdefault(likeness, scan)) is not scan:
+            say(f"note: left out {scan.path}: is a copy of {first.path}")
+    return list(distinct.values())
 
 
 def _classes(counts: Counter[int], standard: bool) -> tuple[dict[str, int], dict[str, int]]:

@@ -10,12 +10,13 @@ import numpy as np
 from mink_openset import io
 from mink_openset.data.rooms import generate_room
 from mink_openset.errors import InputError
-from mink_openset.io.cloud import PointCloud
+from mink_openset.io.cloud import PointCloud, plain_name
+from mink_openset.progress import say
 
 
 class Source(ABC):
     def __init__(self, root: Path | None, label_field: str) -> None:
-        self._root, self.label_field = root, label_field
+        self._root, self.label_field, self._warned = root, label_field, False
 
     @property
     def root(self) -> Path:
@@ -35,6 +36,9 @@ class Source(ABC):
 
     def codes(self, cloud: PointCloud) -> np.ndarray:
         field = self.label_field
+        if cloud.classified and plain_name(field) == "classification" and not self._warned:
+            self._warned = True  # Someone may have corrected it since, so it is not refused.
+            say(f"note: {cloud.source}: its classes are a prediction's, written by --classify")
         return cloud.require(f"field '{field}'", "set label_field in the card", field)
 
     def _match(self, pattern: str) -> list[str]:

@@ -16,11 +16,11 @@ BANKS, STEEPEST = 2, 2.0  # the most in a crop, and their rise for each metre
 
 def nearest(points: np.ndarray, centre: np.ndarray, count: int) -> np.ndarray:
     """The rows of the `count` points nearest to `centre`, in no order, by a partial sort."""
-    return np.argpartition(_squared_distances(points, centre), count - 1)[:count]
+    return np.argpartition(squared_distances(points, centre), count - 1)[:count]
 
 
 @serial
-def _squared_distances(points: np.ndarray, centre: np.ndarray) -> np.ndarray:
+def squared_distances(points: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """Over as many axes as `centre` has."""
     distances = np.zeros(len(points), np.float32)
     for axis, at in enumerate(centre):

@@ -12,6 +12,7 @@ from mink_openset import ranks
 from mink_openset.data.scene import IGNORED, UNKNOWN
 from mink_openset.data.split import Split
 from mink_openset.documents import flatten, read_yaml
+from mink_openset.errors import InputError
 from mink_openset.inference.model import ADJUSTABLE, Model
 from mink_openset.inference.network import Network, Verdict
 from mink_openset.metrics.confusion import Confusion
@@ -119,4 +120,8 @@ def evaluate_run(run: Path, split: str, changes: Mapping[str, Any]) -> tuple[Mod
     if "data.root" not in changes and recorded.is_file():
         changes = {"data.root": flatten(read_yaml(recorded)).get("data.root"), **changes}
     model = Model.load(run, changes, ADJUSTABLE + DATA_CHOICES)
-    return model, Evaluation(model.network, Split(model.config.data, split, model.config.tiles))
+    scenes = Split(model.config.data, split, model.config.tiles)
+    evaluation = Evaluation(model.network, scenes)
+    if not evaluation.confusion.counts.any():
+        raise InputError(f"data.splits.{split}: has no point of a known or unknown class")
+    return model, evaluation

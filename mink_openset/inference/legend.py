@@ -8,6 +8,8 @@ class Legend(Settings):
     """Attributes:
     known, unknown: as in the card.
     label_field: where the scan's true codes would be.
+    classified: `classification` holds a prediction, and so is no truth.
+    scorer: empty if all this is guessed from the values.
     """
 
     known: Classes
@@ -15,8 +17,4 @@ class Legend(Settings):
     label_field: str | None = None
     scorer: str = ""
     threshold: float
-
-    @property
-    def codes(self) -> list[int]:
-        """The one that predictions give to each known class."""
-        return [codes[0] for codes in self.known.values()]
+    classified: bool = False

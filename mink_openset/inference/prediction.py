@@ -53,9 +53,7 @@ class Prediction:
         values = self.labels, self.confidence, self.scores, self.is_unknown.astype(np.uint8)
         cloud = self.cloud if is_prediction(self.cloud.fields) else _free_the_names(self.cloud)
         cloud = cloud.with_fields(dict(zip(PREDICTED, values, strict=True)))
-        # What `classify` writes is no truth to judge the prediction by.
-        legend = self.legend.model_copy(update={"label_field": None}) if classify else self.legend
-        note = json.dumps(legend.model_dump())
+        note = json.dumps(self.legend.model_dump() | {"classified": classify or cloud.classified})
         cloud = replace(cloud, note=note if len(note) <= LONGEST_NOTE else None)
         if not classify:
             return cloud

@@ -64,7 +64,10 @@ def read(path: Path) -> PointCloud:
 def chunks(path: Path, size: int = CHUNK_POINTS) -> Iterator[PointCloud]:
     """The scan's points in order, a part at a time. All the parts have the same fields."""
     if not path.is_file():
-        raise InputError(f"{path}: no such file; check the path")
+        cause = (
+            "is a folder; name a scan in it" if path.is_dir() else "no such file; check the path"
+        )
+        raise InputError(f"{path}: {cause}")
     kind = FORMATS.get(path.suffix.lower())
     if kind is None:
         raise InputError(f"{path}: not a format that can be read; use {', '.join(FORMATS)}")

@@ -157,6 +157,11 @@ class PointCloud:
         crs = crs or settled(self.units(), xyz, self.source)
         return crs.to_metres(xyz), rows, crs
 
+    @property
+    def classified(self) -> bool:
+        """Whether a prediction wrote its `classification`, which is then no truth."""
+        return '"classified": true' in (self.note or "")
+
     def with_fields(self, added: Mapping[str, np.ndarray]) -> "PointCloud":
         """The same cloud with these fields, which replace any of the same name."""
         fields = ChainMap(dict(added), self.fields)  # type: ignore[arg-type]

@@ -119,7 +119,10 @@ def _positions(codes: np.ndarray, groups: dict[int, list[int]]) -> np.ndarray:
 
 
 def _truth(cloud: PointCloud, legend: Legend) -> np.ndarray:
-    codes = cloud.find(legend.label_field) if legend.label_field else None
+    field = legend.label_field or ""
+    codes = (
+        None if legend.classified and plain_name(field) == "classification" else cloud.find(field)
+    )
     if codes is None or codes.ndim > 1:
         return np.full(len(cloud), IGNORED, np.int16)
     unknown = [code for group in legend.unknown.values() for code in group]

@@ -6,6 +6,7 @@ import numpy as np
 
 SAMPLE = 5000
 CORE, BEYOND = 0.02, 0.12  # The view reaches that share of its width past those quantiles.
+STRAY = 10  # times as far from the middle as three quarters of the points
 CELLS = 16  # along each side of the plan, in the search for a ceiling
 # In metres: the least height of a room, and how much is cut from its ceiling and its near walls.
 HEADROOM, CEILING, WALL = 1.9, 0.4, 0.15
@@ -27,6 +28,8 @@ class Framing:
     @classmethod
     def of(cls, xyz: np.ndarray) -> "Framing":
         some = xyz[np.random.default_rng(0).integers(len(xyz), size=SAMPLE)].astype(float)
+        distances = np.linalg.norm(some - np.median(some, 0), axis=1)
+        some = some[distances <= STRAY * np.quantile(distances, 0.75)]
         along = _orientation(some)
         xyz_along, some = along.astype(np.float32) @ xyz.T, along @ some.T
         low, high = np.quantile(some, [CORE, 1 - CORE], 1)

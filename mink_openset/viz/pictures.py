@@ -41,7 +41,7 @@ def legend(painting: Painting, width: int, height: int) -> np.ndarray:
     y += 0.5
 
     fit = max(int((lines - y) / 0.6), 2)
-    swatches = list(painting.swatches.items())
+    swatches = list(painting.swatches)
     if len(swatches) > fit:
         swatches[fit - 1 :] = [(f"and {len(swatches) - fit + 1} more", "#ffffff")]
     step = min((lines - y) / max(len(swatches), 1), 1)

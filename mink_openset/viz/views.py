@@ -1,7 +1,7 @@
 """The ways to colour a predicted scan. A new one is a function and a line in `VIEWS`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
@@ -21,7 +21,7 @@ class Bar:
     mark: float | None = None
 
     def share(self, values: np.ndarray | float) -> np.ndarray:
-        return np.interp(values, self.values, self.shares)
+        return np.asarray(np.interp(values, self.values, self.shares))
 
     def colors(self, values: np.ndarray) -> np.ndarray:
         return palette.ramp(self.stops).take((255 * self.share(values)).astype(np.uint8), 0)
@@ -43,7 +43,7 @@ class Painting:
 
     title: str
     colors: np.ndarray
-    swatches: dict[str, str] = field(default_factory=dict)
+    swatches: Sequence[tuple[str, str]] = ()
     bar: Bar | None = None
     note: str = ""
 
@@ -51,7 +51,7 @@ class Painting:
 def categories(title: str, kinds: np.ndarray, swatches: Sequence[tuple[str, str]]) -> Painting:
     """`kinds` indexes `swatches`, and the legend lists those that occur."""
     kinds = kinds % len(swatches)
-    present = dict(swatches[kind] for kind in np.flatnonzero(np.bincount(kinds)).tolist())
+    present = [swatches[kind] for kind in np.flatnonzero(np.bincount(kinds)).tolist()]
     return Painting(title, palette.rgb([color for _, color in swatches]).take(kinds, 0), present)
 
 
@@ -71,7 +71,7 @@ def score_bar(exhibit: Exhibit, threshold: float) -> Bar:
 
 def score(exhibit: Exhibit, threshold: float) -> Painting:
     bar, note = score_bar(exhibit, threshold), flagged(exhibit, threshold)
-    return Painting("Unknown score", bar.colors(exhibit.scores), {}, bar, note)
+    return Painting("Unknown score", bar.colors(exhibit.scores), (), bar, note)
 
 
 def predicted(exhibit: Exhibit, _: float) -> Painting:
@@ -82,7 +82,7 @@ def predicted(exhibit: Exhibit, _: float) -> Painting:
 def unknown(exhibit: Exhibit, threshold: float) -> Painting:
     swatches = ("known", palette.GREY), ("unknown", palette.UNKNOWN)
     painting = categories("Flagged as unknown", 1 * (exhibit.scores > threshold), swatches)
-    return replace(painting, swatches=dict(swatches), note=flagged(exhibit, threshold))
+    return replace(painting, swatches=swatches, note=flagged(exhibit, threshold))
 
 
 def scan(exhibit: Exhibit, _: float) -> Painting:
@@ -104,8 +104,10 @@ def truth(exhibit: Exhibit, _: float) -> Painting:
 
 def errors(exhibit: Exhibit, threshold: float) -> Painting:
     labels, flags = exhibit.scene.labels, exhibit.scores > threshold
+    # With no card, a class that is never predicted may be merged into another, or unknown.
+    doubtful = (not exhibit.legend.scorer) & ~np.isin(labels, np.unique(exhibit.predicted))
     cases = {
-        ("ignored", palette.PALE): labels == IGNORED,
+        ("not judged", palette.PALE): (labels == IGNORED) | doubtful,
         ("unknown, found", palette.FOUND): (labels <= UNKNOWN) & flags,
         ("unknown, missed", palette.UNKNOWN): labels <= UNKNOWN,
         ("false alarm", palette.FALSE_ALARM): flags,

@@ -1,6 +1,7 @@
 """A surveyor's way through: init, train, predict, on LAZ tiles in survey coordinates."""
 
 import json
+from functools import partial
 
 import laspy
 import numpy as np
@@ -11,6 +12,7 @@ import yaml
 import mink_openset
 from mink_openset import io
 from mink_openset.config import load_recipe
+from mink_openset.data.inspection import Inspection
 from mink_openset.data.proposal import Proposal
 from mink_openset.data.split import Split
 from mink_openset.data.tiles import TileSettings
@@ -93,11 +95,34 @@ def test_a_lone_file_is_split_along_a_line(tmp_path):
 def test_folders_named_for_the_splits_are_kept_to(tmp_path):
     for name in ("Train/a.csv", "Train/b.csv", "val/c.csv"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        np.savetxt(tmp_path / name, landscape(20), delimiter=";", header="X;Y;Z;scalar_Label")
+        np.savetxt(
+            tmp_path / name,
+            landscape(20, ord(name[-5])),
+            delimiter=";",
+            header="X;Y;Z;scalar_Label",
+        )
     card = yaml.safe_load(yaml.safe_dump(Proposal.of(tmp_path).card))
     assert card["splits"] == {"train": ["Train/a.csv", "Train/b.csv"], "val": ["val/c.csv"]}
     assert list(card["known"]) == ["class 2", "class 5", "class 6"]
     assert card["ignored"] == {"class 7": 7}  # It has too few points.
+
+
+def test_tests_copies_and_unclassified_scans_stay_out_of_training(tmp_path):
+    for seed, name in enumerate(("data/train/a", "data/test/b", "c")):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        write(tmp_path / f"{name}.laz", landscape(40, seed))
+    write(tmp_path / "twin.las", landscape(40, 2))
+    write(tmp_path / "flight.laz", landscape(40, 3) * (1, 1, 1, 0))
+    splits = Proposal.of(tmp_path).card["splits"]
+    assert splits["test"] == ["data/test/b.laz"]
+    assert sorted(splits["train"] + splits["val"]) == ["c.laz", "data/train/a.laz"]
+
+
+def test_the_spacing_does_not_depend_on_the_order_of_the_points(tmp_path, monkeypatch):
+    monkeypatch.setattr(io, "chunks", partial(io.chunks, size=5000))
+    rows = landscape(400)
+    for order in (rows, rows[rows[:, 0].argsort()]):
+        assert Inspection.of(write(tmp_path / "a.laz", order)).spacing == pytest.approx(0.95, 0.15)
 
 
 def test_a_prediction_is_the_input_and_classify_spares_noise(cli, site, tmp_path):

@@ -16,7 +16,11 @@ def test_sparse_codes_become_the_three_kinds_of_label():
     assert labels.tolist() == [0, 1, UNKNOWN, IGNORED, 0]
 
 
-@pytest.mark.parametrize("code", [-3, 5, 99, 2.5, np.nan])
+def test_a_blank_label_is_ignored():
+    assert Card.parse(CARD).encode(np.array([2, np.nan]), "scan").tolist() == [1, IGNORED]
+
+
+@pytest.mark.parametrize("code", [-3, 5, 99, 2.5])
 def test_an_unlisted_code_is_named_with_its_file(code):
     with pytest.raises(InputError, match=f"scan.ply: label code {code} "):
         Card.parse(CARD).encode(np.array([2, code]), "scan.ply")

@@ -22,7 +22,7 @@ from mink_openset.viz.pictures import legend, picture
 from mink_openset.viz.rendering import Canvas
 from mink_openset.viz.thinning import thin
 
-LEGEND = Legend(known={"a": [2], "b": [5]}, threshold=0.5)
+LEGEND = Legend(known={"a": [2], "b": [5]}, scorer="upe", threshold=0.5)
 
 
 def prediction(xyz, scores):
@@ -56,7 +56,7 @@ def test_a_small_unknown_object_outlives_thinning_and_every_point_is_counted(rng
 
 def test_survey_coordinates_and_a_stray_point_leave_the_view_filled(rng):
     xyz = rng.uniform(0, (60, 30, 2), (20_000, 3))
-    xyz[:2] = (900, 400, 0), (0, 0, -1000)
+    xyz[:2], xyz[2:1000] = [(900, 400, 0), (0, 0, -1000)], (-7e5, -66e5, -90)
     exhibit = Exhibit.of(
         [prediction(xyz + np.array([7e5, 66e5, 90]), np.zeros(len(xyz)))], len(xyz)
     )
@@ -98,8 +98,10 @@ def test_each_kind_of_error_has_its_colour():
     painting = views.errors(
         Exhibit(Scene(np.eye(6, 3), labels), predicted, scores, scores, LEGEND), 0.5
     )
-    kinds = "right", "wrong class", "false alarm", "unknown, found", "unknown, missed", "ignored"
-    assert np.array_equal(painting.colors, palette.rgb([painting.swatches[kind] for kind in kinds]))
+    kinds = "right", "wrong class", "false alarm", "unknown, found", "unknown, missed", "not judged"
+    assert np.array_equal(
+        painting.colors, palette.rgb([dict(painting.swatches)[kind] for kind in kinds])
+    )
     assert "flags 3 of 6 points" in painting.note
 
 
@@ -114,7 +116,7 @@ def test_a_degenerate_scan_is_drawn(xyz):
 
 
 def test_a_legend_takes_any_names_and_any_number():
-    swatches = {rf"$\frac{{{i}$ 樹 " * 9: "#ff0000" for i in range(90)}
+    swatches = [(rf"$\frac{{{i}$ 樹 " * 9, "#ff0000") for i in range(90)]
     image = legend(views.Painting("$_$", np.empty(0), swatches), 333, 401)
     assert image.shape == (401, 333, 3)
     assert (image == (255, 0, 0)).all(2).any()
@@ -134,14 +136,21 @@ def test_a_prediction_in_any_format_shows_the_same(run, tmp_path, suffix):
     assert list(views.available(exhibit)) == list(views.VIEWS)
     if suffix in (".las", ".laz", ".ply", ".pcd"):
         assert exhibit.legend == model.legend
-        assert list(views.truth(exhibit, 0).swatches) == ["ground", "post", "unknown", "ignored"]
+        assert list(dict(views.truth(exhibit, 0).swatches)) == [
+            "ground",
+            "post",
+            "unknown",
+            "ignored",
+        ]
 
 
 def test_written_classes_do_not_pass_for_the_truth(run, scan, tmp_path):
     model = mink_openset.load(run)
     model.legend = model.legend.model_copy(update={"label_field": "classification"})
     model.predict(scan).save(tmp_path / "a.laz", classify=True)
-    assert "errors" not in views.available(Exhibit.read(tmp_path / "a.laz", None, {}))
+    model.predict(tmp_path / "a.laz").save(tmp_path / "b.laz")
+    for name in ("a.laz", "b.laz"):
+        assert "errors" not in views.available(Exhibit.read(tmp_path / name, None, {}))
 
 
 def without_open3d(tmp_path, *arguments):

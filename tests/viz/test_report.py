@@ -86,7 +86,10 @@ def test_names_stay_text_and_a_run_with_no_unknown_labels_gets_what_applies(cli,
     with opened(path) as page:
         assert page.title().startswith(HOSTILE[0])
         assert page.locator("img").count() == 0
-        assert set(page.locator(".ytick").all_text_contents()[:2]) == set(HOSTILE)
+        assert set(page.locator(".ytick").all_text_contents()[:2]) == {
+            HOSTILE[0][:23] + "…",
+            HOSTILE[1],
+        }
         assert name in page.locator(".scene").first.inner_text()
         assert "was not measured" in page.locator("#summary").inner_text()
         assert "ROC" not in titles(page)

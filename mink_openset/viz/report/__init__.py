@@ -1,6 +1,7 @@
 """One web page on a model: all that it needs is inside it."""
 
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -14,6 +15,8 @@ from mink_openset.inference.model import Model
 from mink_openset.viz.report import charts, scenes
 
 CONFUSIONS = 3  # that the summary names
+# These hold paths, and a split along a line holds a survey coordinate.
+PRIVATE: Any = {"data": {"root": True, "splits": True, "card": {"splits"}}}
 
 
 def write_report(
@@ -31,7 +34,7 @@ def write_report(
         confusions=_confusions(names, counts[:-1]),
         figures=charts.draw(model, evaluation, metrics, curves),
         scenes=scenes.extremes(model, evaluation),
-        settings=flatten(config.model_dump(mode="json", exclude={"data": {"root"}})),
+        settings=flatten(config.model_dump(mode="json", exclude=PRIVATE)),
         plotly=get_plotlyjs(),
     )
     with replacing(path) as stream:

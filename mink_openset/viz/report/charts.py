@@ -1,7 +1,7 @@
 """The report's charts, as plotly.js takes them."""
 
 import html
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from mink_openset.viz import palette
 Figure = dict[str, Any]
 
 CURVE_POINTS, BINS = 400, 60
+LONGEST = 24  # letters of a name on an axis
 KNOWN = "#3174e8"
 LINES = [palette.UNKNOWN, *(palette.CLASSES[i] for i in (6, 8, 5, 10, 7, 9, 11, 12, 13, 1, 14, 16))]
 
@@ -67,8 +68,11 @@ def _axis(title: str, **options: Any) -> Figure:
     return {"title": {"text": title}, **options}
 
 
-def _names(title: str = "") -> Figure:
-    return _axis(title, type="category", dtick=1, showgrid=False, ticklabelstandoff=4)
+def _names(names: Iterable[str], title: str = "") -> Figure:
+    """A long one is cut short, or it would squeeze the chart."""
+    ticks = {_text(n): _text(n if len(n) <= LONGEST else n[: LONGEST - 1] + "…") for n in names}
+    labels = {"type": "category", "dtick": 1, "labelalias": ticks}
+    return _axis(title, **labels, showgrid=False, ticklabelstandoff=4)
 
 
 def _bars(
@@ -86,7 +90,7 @@ def _bars(
     bars |= {"marker": {"color": [colors.get(name, palette.UNKNOWN) for name in shown]}}
     x = {"range": [0, 1.1 * (top or max([*shown.values(), 1]))]}
     bars["cliponaxis"] = False
-    return _figure(title, [bars], x, _names() | {"autorange": "reversed"}, height=_tall(shown))
+    return _figure(title, [bars], x, _names(shown) | {"autorange": "reversed"}, height=_tall(shown))
 
 
 def _tall(rows: Sized) -> int:
@@ -103,7 +107,7 @@ def _confusion(names: list[str], counts: np.ndarray) -> Figure:
     cells |= {"text": [[f"{v:.0f}" * (v >= 0.5) for v in row] for row in shares.tolist()]}
     cells |= {"texttemplate": "%{text}", "textfont": {"size": 11}, "showscale": False}
     cells["hovertemplate"] = "%{y} as %{x}: %{customdata:,} points, %{z}%<extra></extra>"
-    x, y = _names("predicted"), _names("true") | {"autorange": "reversed"}
+    x, y = _names(names, "predicted"), _names(names, "true") | {"autorange": "reversed"}
     return _figure("Confusion, % of each true class", [cells], x, y, height=_tall(names))
 
 

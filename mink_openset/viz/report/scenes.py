@@ -40,7 +40,10 @@ def _scene(model: Model, evaluation: Evaluation, judged: Judged) -> dict[str, An
     shown = Framing(framing.axes, framing.centre, framing.size, np.zeros(len(xyz), bool))
     light = daylight(xyz, shown)
 
-    name, root = Path(evaluation.split.names[judged.scan]), model.config.data.root
+    name, root = (
+        Path(evaluation.split.names[judged.scan].partition(" where ")[0]),
+        model.config.data.root,
+    )
     name = name.relative_to(root) if root and name.is_relative_to(root) else Path(name.name)
     return {
         "name": f"{name}" + f", tile {judged.tile + 1} of {len(tiles)}" * (len(tiles) > 1),
@@ -63,7 +66,7 @@ def _view(painting: Painting, light: np.ndarray) -> dict[str, Any]:
         "title": painting.title,
         "note": painting.note,
         "colors": _packed((painting.colors * light).astype(np.uint8)),
-        "swatches": list(painting.swatches.items()),
+        "swatches": painting.swatches,
         "bar": bar and {"stops": bar.stops, "ticks": list(bar.ticks().items())},
     }
 
