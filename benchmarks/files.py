@@ -80,7 +80,8 @@ def report_readers(options):
 
 
 def report_survey(options):
-    heading("Points", "`predict`, s", "memory, GB", "all but the network, s", "laspy, s", "ratio")
+    columns = "`predict`, s", "GB", "all but the network, s", "laspy, s", "ratio"
+    heading("Points", *columns, "`view --screenshot`, s", "GB")
     with TemporaryDirectory() as folder:
         run, out = Path(folder, "run"), Path(folder, "out.laz")
         short = "--set=train.steps=20", "--set=data.splits.val=val/town*"
@@ -91,21 +92,22 @@ def report_survey(options):
             rounds = []
             for _ in range(options.rounds):
                 own = _without_the_network(model, scan, out)
-                rounds.append([*_command(run, scan, out), own, _laspy(scan, out)])
-            whole, memory, own, bare = np.min(rounds, 0)
-            figures = (f"{value:.2f}" for value in (whole, memory, own, bare))
-            row(f"{size:,}", *figures, f"{own / bare:.2f}×")
+                out.unlink()
+                predict = _command("predict", run, scan, "--out", out)
+                view = _command("view", out, "--screenshot", out.with_suffix(".png"))
+                rounds.append([*predict, own, _laspy(scan, out), *view])
+            *figures, own, bare, viewing, memory = np.min(rounds, 0)
+            figures += own, bare, own / bare, viewing, memory
+            row(f"{size:,}", *(f"{value:.2f}" for value in figures))
 
 
-def _command(run, scan, out):
+def _command(*arguments):
     """Its seconds and gigabytes. The small process in between keeps ours out of the count."""
-    out.unlink(missing_ok=True)
-    watch = "import os, sys; os.spawnv(os.P_WAIT, sys.argv[1], sys.argv[1:]); import resource as r"
+    watch = "import subprocess, sys, resource as r; subprocess.check_call(sys.argv[1:])"
     watch += "; print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    command = [sys.executable, "-m", "mink_openset", "predict", run, scan, "--out", out]
+    command = [sys.executable, "-m", "mink_openset", *arguments]
     start = time.perf_counter()
     printed = subprocess.check_output([sys.executable, "-c", watch, *map(os.fspath, command)])
-    assert out.exists()
     return time.perf_counter() - start, int(printed.split()[-1]) * 1024 / 1e9
 
 

@@ -44,7 +44,7 @@ def essentials(cloud: PointCloud, features: Collection[str]) -> PointCloud:
 
 def sample(clouds: Iterable[PointCloud], features: Collection[str], total: int) -> PointCloud:
     """The `essentials` of evenly spaced points. `total` counts all that will share the frame."""
-    step, seen, parts = max(-(-total // SAMPLE_POINTS), 1), 0, []
+    step, seen, parts = _step(total), 0, []
     for cloud in clouds:
         if step == 1:
             parts.append(essentials(cloud, features))
@@ -110,7 +110,7 @@ def to_scene(
 ) -> tuple[Scene, np.ndarray]:
     """A whole cloud as one scene, and the rows of the cloud that it holds."""
     cloud = essentials(cloud, features)
-    frame = Frame.of(cloud)
+    frame = Frame.of(cloud.take(slice(None, None, _step(len(cloud)))))
     xyz, rows = frame.place(cloud)
     check_width(xyz, voxel_size, cloud.source)
     return frame.scene(cloud, local(xyz, np.arange(len(rows)), np.zeros(3)), rows, labels), rows
@@ -132,6 +132,10 @@ def check_width(xyz: np.ndarray, voxel_size: float, source: str) -> None:
             f"{source}: is {width:.3g} m wide, and the limit is {WIDEST:,} voxels of "
             f"{voxel_size} m; check its units, and remove stray points"
         )
+
+
+def _step(points: int) -> int:
+    return max(-(-points // SAMPLE_POINTS), 1)
 
 
 def _finite(values: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Cutting a scan of any size into tiles, each with a margin, on one voxel grid."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
@@ -53,7 +53,7 @@ class _Cut:
     above: "_Leaf | _Cut"
 
 
-class Tiles(Sequence[Tile]):
+class Tiles:
     """The plan is halved where the points are, until each part is small enough. So the cost follows
     the points and not the extent. Cuts and origins lie between the network's coarsest voxels."""
 
@@ -122,12 +122,15 @@ class Tiles(Sequence[Tile]):
     def __len__(self) -> int:
         return sum(leaf.own_points > 0 for leaf in self._leaves)
 
-    def __getitem__(self, index: int) -> Tile:  # type: ignore[override]
-        leaf = [leaf for leaf in self._leaves if leaf.own_points][index]
-        scenes, rows = zip(*(piece() for piece in leaf.pieces), strict=True)
-        tile = Tile(Scene.join(scenes), np.concatenate(rows))
-        check_width(bounds(tile.scene.xyz).T, self._voxel_size, self._source)
-        return tile
+    def __iter__(self) -> Iterator[Tile]:
+        """Once only: each tile's memory is free for what is made of it."""
+        for leaf in self._leaves:
+            if leaf.own_points:
+                scenes, rows = zip(*(piece() for piece in leaf.pieces), strict=True)
+                tile = Tile(Scene.join(scenes), np.concatenate(rows))
+                del scenes, rows, leaf.pieces[:]
+                check_width(bounds(tile.scene.xyz).T, self._voxel_size, self._source)
+                yield tile
 
 
 @serial
@@ -167,7 +170,7 @@ def cut(
     *,
     surroundings: Surroundings | None = None,
     label: Callable[[PointCloud], np.ndarray | None] = lambda _: None,
-) -> Sequence[Tile]:
+) -> list[Tile] | Tiles:
     """A scan that fits one tile stays in memory. Any other waits in a spool."""
     if surroundings is None and len(scan.sizes) == 1 and scan.points <= settings.points:
         (cloud,) = scan

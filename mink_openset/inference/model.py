@@ -105,7 +105,6 @@ class Model:
             ):
                 if len(points):
                     answers[part].append(spool.put([values[points] for values in found]))
-        del tiles
 
         for cloud, start, pieces in zip(scan, starts, answers, strict=False):
             labels = np.full(len(cloud), NOT_PREDICTED, np.int32)

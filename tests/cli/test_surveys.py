@@ -97,7 +97,7 @@ def test_folders_named_for_the_splits_are_kept_to(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         np.savetxt(
             tmp_path / name,
-            landscape(20, ord(name[-5])),
+            landscape(20, ord(name[-5]))[::2],
             delimiter=";",
             header="X;Y;Z;scalar_Label",
         )

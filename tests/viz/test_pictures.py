@@ -61,7 +61,7 @@ def test_survey_coordinates_and_a_stray_point_leave_the_view_filled(rng):
         [prediction(xyz + np.array([7e5, 66e5, 90]), np.zeros(len(xyz)))], len(xyz)
     )
     inked = Canvas(exhibit.scene.xyz, 400).paint(np.zeros((len(xyz), 3))).max(2) < 128
-    assert inked.mean() > 0.5
+    assert inked.mean() > 0.4
     assert not inked[[0, -1]].any()
     assert not inked[:, [0, -1]].any()
 

@@ -1,6 +1,7 @@
 """The lines are kept beside their values, so that the writer can hand them back as typed."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import chain, islice
@@ -20,7 +21,11 @@ LONGEST_LINE = 1 << 16
 @dataclass(frozen=True)
 class Lines:
     header: Layout
-    rows: list[str]
+    text: str
+
+    @property
+    def rows(self) -> list[str]:
+        return self.text.removesuffix("\n").split("\n") if self.text else []
 
 
 def read(path: Path, size: int) -> Iterator[PointCloud]:
@@ -30,26 +35,26 @@ def read(path: Path, size: int) -> Iterator[PointCloud]:
         counts = [line for line in start[: layout.top] if is_count(line.rstrip())][-1:]
         lines, found = chain(start[layout.top :], stream), 0
 
-        def points(block: list[str]) -> list[str]:
-            # Most lines are long and begin as numbers do, which spares them the closer look.
-            return [
-                line
-                for line in "".join(block).split("\n")
-                if ("-" <= line[:1] <= "9" and line[0] != "/" and len(line) > 14) or is_point(line)
-            ]
-
         def is_point(line: str) -> bool:
             if counts and is_count(line):  # A .pts file has one before each scan.
                 counts.append(line)
                 return False
             return not is_filler(line)
 
-        blocks = iter(lambda: list(islice(lines, size)), [])
-        for rows in filter(None, map(points, blocks)):
-            yield PointCloud(_parse(rows, layout, path), str(path), Lines(layout, rows))
-            found += len(rows)
+        def part(text: str) -> PointCloud:
+            """Most blocks hold points alone, which spares them a look at each line."""
+            block = Lines(layout, text)
+            fields = None if "#" in text or "/" in text else _plain(block)
+            if fields is None:
+                block = Lines(layout, "\n".join(filter(is_point, block.rows)))
+                fields = _careful(block, path)
+            return PointCloud(fields, str(path), block)
+
+        for cloud in filter(len, map(part, iter(lambda: "".join(islice(lines, size)), ""))):
+            yield cloud
+            found += len(cloud)
         if not found:
-            yield PointCloud(_parse([], layout, path), str(path), Lines(layout, []))
+            yield part("")
     if counts and (promised := sum(int(count.strip(" \t\n,;|")) for count in counts)) != found:
         raise InputError(
             f"{path}: its count line promises {promised:,} points, and it has {found:,}; "
@@ -57,21 +62,20 @@ def read(path: Path, size: int) -> Iterator[PointCloud]:
         )
 
 
-def _parse(rows: list[str], layout: Layout, path: Path) -> dict[str, np.ndarray]:
-    dialect, kinds = layout.dialect, dict(zip(layout.names, _kinds(layout), strict=True))
+def _plain(block: Lines) -> dict[str, np.ndarray] | None:
+    with suppress(ValueError):
+        table = _table(block)
+        if not any(table[i].hasnans for i in table):
+            return _fields(table, block.header)
+    return None
+
+
+def _careful(block: Lines, path: Path) -> dict[str, np.ndarray]:
+    rows, layout = block.rows, block.header
     try:
-        table = pd.read_csv(
-            BytesIO("\n".join(rows).encode("utf-8", "replace")),
-            sep=r"\s+" if dialect.separator == " " else dialect.separator,
-            decimal=dialect.decimal,
-            header=None,
-            names=None if rows else list(range(len(kinds))),
-            dtype=dict(enumerate(kinds.values())),
-            skipinitialspace=True,
-        )
+        table = _table(block)
         # pandas fills a short row with blanks.
-        doubtful = [rows[i] for i in np.flatnonzero(table.iloc[:, -1].isna())]
-        if table.shape != (len(rows), len(kinds)) or _fault(doubtful, layout):
+        if _fault([rows[i] for i in np.flatnonzero(table.iloc[:, -1].isna())], layout):
             raise ValueError("its rows differ in length")
     except ValueError as error:
         if fault := _fault(rows, layout):
@@ -79,9 +83,29 @@ def _parse(rows: list[str], layout: Layout, path: Path) -> dict[str, np.ndarray]
                 f"{path}: {fault}; correct that line, or copy the file again"
             ) from error
         raise
+    return _fields(table, layout)
+
+
+def _table(block: Lines) -> pd.DataFrame:
+    text, dialect, kinds = block.text, block.header.dialect, _kinds(block.header)
+    table = pd.read_csv(
+        BytesIO(text.encode("utf-8", "replace")),
+        sep=r"\s+" if dialect.separator == " " else dialect.separator,
+        decimal=dialect.decimal,
+        header=None,
+        names=None if text else list(range(len(kinds))),
+        dtype=dict(enumerate(kinds)),
+        skipinitialspace=True,
+    )
+    if table.shape != (text.count("\n") + (text[-1:] not in "\n"), len(kinds)):
+        raise ValueError("its rows differ in length")
+    return table
+
+
+def _fields(table: pd.DataFrame, layout: Layout) -> dict[str, np.ndarray]:
     return {
         name: table[i].fillna("").to_numpy(str) if kind is str else table[i].to_numpy()
-        for i, (name, kind) in enumerate(kinds.items())
+        for i, (name, kind) in enumerate(zip(layout.names, _kinds(layout), strict=True))
     }
 
 
