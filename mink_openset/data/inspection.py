@@ -147,6 +147,8 @@ def voxel_size(scans: Sequence[Inspection]) -> float:
     measured = [scan for scan in scans if scan.spacing > 0]
     if not measured:
         raise InputError(f"{scans[0].path.parent}: its scans have too few points to train on")
-    spacings, weights = zip(*((scan.spacing, scan.points) for scan in measured), strict=True)
+    # From above, the classes part at a hand's breadth over the ground.
+    spacings = [scan.spacing / (2 if scan.aerial else 1) for scan in measured]
+    weights = [scan.points for scan in measured]
     spacing = np.quantile(spacings, 0.5, weights=weights, method="inverted_cdf")
     return float(ROUND_SIZES[np.abs(np.log(ROUND_SIZES / spacing)).argmin()])

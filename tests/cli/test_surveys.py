@@ -73,7 +73,7 @@ def test_init_finds_the_classes_the_features_and_a_split(site):
     assert data.card.known == {"ground": [2], "high vegetation": [5], "building": [6]}
     assert data.card.ignored == {"low noise": [7]}
     assert data.features[-3:] == ["clearance", "intensity", "returns"]  # Its colour is all black.
-    assert data.voxel_size == 1  # At 3 points a square metre, the eighth is 0.92 m away.
+    assert data.voxel_size == 0.5  # At 3 points a square metre, the eighth is 0.92 m away.
     assert [len(Split(data, name)) for name in ("train", "val")] == [4, 1]
     assert "high vegetation" in said.stdout
     assert data.augment.relief > 0  # It is a survey from above.
