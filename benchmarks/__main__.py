@@ -27,7 +27,7 @@ def main():
         "memory": engines.report_memory,
         "scaling": engines.report_scaling,
         "commands": commands.report_commands,
-        "pointcam": commands.report_pointcam,
+        "methods": commands.report_methods,
         "readers": files("report_readers"),
         "survey": files("report_survey"),
     }

@@ -15,12 +15,14 @@ from benchmarks.engines import seconds
 from benchmarks.inputs import sweep
 from benchmarks.tables import heading, row
 from mink_openset.config import load_recipe
+from mink_openset.data.split import Split
 from mink_openset.inference.network import Network
 from mink_openset.training.sampler import Sampler
 from mink_openset.training.trainer import Trainer
 
 STEPS, PREDICTIONS = 40, 300
-METHODS = ("none", "pointcam")
+METHODS, JOBS = ("none", "pointcam", "raycam"), ("step", "prediction")
+RECIPES = {"street": "semantickitti", "airborne": "airborne", "demo": None}
 
 
 def python(*arguments):
@@ -71,13 +73,16 @@ def report_latency(run, scan, precisions):
         row(precision, *(f"{1000 * t:.0f}" for t in figures))
 
 
-def report_pointcam(options):
-    """Both methods train on the same crops, step about."""
-    heading("Precision", "closed set, ms a step", "PointCaM, ms a step", "PointCaM's share")
-    for precision in options.precisions:
-        changes = {"data.root": options.data / "semantickitti", "precision": precision}
-        configs = [load_recipe("street", changes | {"openset.method": m}) for m in METHODS]
+def report_methods(options):
+    """Each method's time over closed-set training's, step about and scan about."""
+    heading("Recipe", "closed set, ms", *(f"{m}, {job}" for job in JOBS for m in METHODS[1:]))
+    for recipe, folder in RECIPES.items():
+        data = {"data.root": options.data / folder} if folder else {"data.splits.train": "0-9"}
+        configs = [load_recipe(recipe, data | {"openset.method": m}) for m in METHODS]
         trainers = [Trainer(Network(config), Sampler(config)) for config in configs]
-        times = [[seconds(trainer.step) for trainer in trainers] for _ in range(2 * STEPS)]
-        closed, pointcam = 1000 * np.mean(times[5:], 0)
-        row(precision, f"{closed:.0f}", f"{pointcam:.0f}", f"{1 - closed / pointcam:.1%}")
+        steps = np.mean([[seconds(t.step) for t in trainers] for _ in range(STEPS)][5:], 0)
+        scene = Split(configs[0].data, "val").tiles(0)[0]()
+        jobs = [partial(trainer.network.judge, scene) for trainer in trainers]
+        scans = np.min([list(map(seconds, jobs)) for _ in range(3 * options.rounds)], 0)
+        ratios = (f"{time / times[0]:.2f}×" for times in (steps, scans) for time in times[1:])
+        row(recipe, f"{1000 * steps[0]:.0f} and {1000 * scans[0]:.0f}", *ratios)

@@ -1,6 +1,7 @@
 # Aerial laser scans on a CPU: mink-openset train airborne --data path/to/airborne
 data:
   card: airborne
+  sensor: aerial
   voxel_size: 0.2
   features: [occupancy, offset, height, shape, clearance, intensity, returns]
   augment: {relief: 4, scale: 0.03, thin: 0.4, intensity: 0.4}

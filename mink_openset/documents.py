@@ -11,7 +11,7 @@ import yaml
 
 from mink_openset.errors import InputError, suggest
 
-CLASS_TABLES = "known", "unknown", "ignored"  # Their keys are the user's own names.
+OWN_NAMES = "known", "unknown", "ignored", "variants"  # Their keys are the user's own names.
 ODD = re.compile(r"(?i)[-+]?0\w|.*:|\d+-\d|yes|no|on|off")
 
 
@@ -42,7 +42,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         if not equals:
             raise InputError(f"--set {assignment}: no value; write KEY=VALUE")
         path = key.strip().split(".")
-        names = [n if p in CLASS_TABLES else _plain(n) for p, n in pairwise(["", *path])]
+        names = [n if p in OWN_NAMES else _plain(n) for p, n in pairwise(["", *path])]
         changes[".".join(names)] = _load(value, f"--set {key}", names[-1])
     return changes
 
@@ -101,7 +101,7 @@ def _respell_keys(node: yaml.MappingNode, parent: str) -> None:
     for key, _ in node.value:
         if isinstance(key, yaml.ScalarNode):
             _as_written(key)
-            key.value = key.value if parent in CLASS_TABLES else _plain(key.value)
+            key.value = key.value if parent in OWN_NAMES else _plain(key.value)
             if key.value in names:
                 problem = f"'{key.value}' is given twice"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)

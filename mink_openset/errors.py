@@ -11,6 +11,8 @@ class InputError(Exception):
 class Stopped(Exception):
     """A signal has ended the work, and all of it is saved."""
 
+    way_on = "go on with --resume"
+
     def __init__(self, message: str, signal: int) -> None:
         super().__init__(message)
         self.signal = signal

@@ -40,7 +40,7 @@ def test_assignments_are_yaml_and_leave_the_rest_of_the_recipe():
         ("data.unknown=[cra]", "data.unknown: the card has no class 'cra'; did you mean 'car'"),
         ("data.card=nowhere.yaml", "nowhere.yaml: neither a file nor a shipped name"),
         ("model.backbone=minkunet34", "model.backbone: .*'minkunet34c'"),
-        ("openset.scorer=odin", "openset.scorer: .*upe, maxlogit, msp"),
+        ("openset.scorer=best", "openset.scorer: .*maxlogit, msp"),
         ("openset.ups.beta_min=0.9", "beta_min is above beta_max"),
     ],
 )

@@ -8,6 +8,8 @@ import sys
 import typer
 
 from mink_openset import __version__
+from mink_openset.cli.calibrate import calibrate
+from mink_openset.cli.compare import compare
 from mink_openset.cli.evaluate import evaluate
 from mink_openset.cli.info import info
 from mink_openset.cli.init import init
@@ -26,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (init, train, evaluate, predict, view, report, info):
+for command in (init, train, evaluate, predict, view, report, calibrate, compare, info):
     app.command()(command)
 
 
@@ -49,7 +51,7 @@ def _run() -> int:
     except SystemExit as end:
         return int(end.code or 0)
     except Stopped as stop:
-        say(f"{stop}; go on with --resume")
+        say(f"{stop}; {stop.way_on}")
         return 128 + stop.signal
     except InputError as error:
         report_error(error)

@@ -26,6 +26,7 @@ def init(
         for i, (name, code) in enumerate(card[kind].items()):
             row("" if i else kind, f"{code:>3} {name:<20} {proposal.counts[code]:>14,} points")
     row("features", ", ".join(data["features"]))
+    row("sensor", data["sensor"])
     row("voxel size", f"{data['voxel_size']} m")
     for split, entries in card["splits"].items():
         more = f" and {len(entries) - SHOWN_FILES} more" * (len(entries) > SHOWN_FILES)

@@ -99,7 +99,7 @@ class Frame:
             number, count = (fields[name][rows] for name in RETURNS)
             returns = np.stack([number > 1, number < count], 1)
         labels = np.full(len(rows), IGNORED, np.int16) if labels is None else labels[rows]
-        return Scene(xyz, labels, color, intensity, returns)
+        return Scene(xyz, labels, color, intensity, returns, -self.origin[:, 0])
 
 
 def to_scene(

@@ -31,7 +31,7 @@ class Inspection:
     """Attributes:
     features: those that the scan has fields for, and whether their values vary.
     spacing: in metres, from a point to its NEIGHBOUR-th nearest.
-    aerial: it is sparse, and covers its plan evenly, as only a scan from above does.
+    sensor: as `data.sensor` names it.
     places, codes: (2, N) x and y in the file's units, and the codes, of a sample of the points.
     """
 
@@ -40,7 +40,7 @@ class Inspection:
     labels: Counter[int]
     features: dict[str, bool]
     spacing: float
-    aerial: bool
+    sensor: str
     places: np.ndarray
     codes: np.ndarray
 
@@ -74,7 +74,7 @@ class Inspection:
             summary.labels,
             _features(first),
             closer,
-            closer > FINEST_AERIAL and _is_even(xyz.T, spacing),
+            _sensor(xyz.T, spacing, closer),
             table[:2],
             table[2],
         )
@@ -125,6 +125,16 @@ class _Crowding:
         return float(np.median(squares) ** 0.5) if measured.any() else 1.0
 
 
+def _sensor(xyz: np.ndarray, spacing: float, in_all: float) -> str:
+    """Only a scan from above is sparse and even. A sweep crowds around its file's origin."""
+    if not spacing > 0:
+        return "stations"
+    if _is_even(xyz, spacing):
+        return "aerial" if in_all > FINEST_AERIAL else "stations"
+    ranges = np.linalg.norm(xyz, axis=1)
+    return "spinning" if np.linalg.norm(np.median(xyz, 0)) < np.median(ranges) / 2 else "stations"
+
+
 def _is_even(xyz: np.ndarray, spacing: float) -> bool:
     cells = xyz[:, :2] // (8 * spacing)
     counts = np.unique(cells[:, 0] + 1j * cells[:, 1], return_counts=True)[1]
@@ -148,7 +158,7 @@ def voxel_size(scans: Sequence[Inspection]) -> float:
     if not measured:
         raise InputError(f"{scans[0].path.parent}: its scans have too few points to train on")
     # From above, the classes part at a hand's breadth over the ground.
-    spacings = [scan.spacing / (2 if scan.aerial else 1) for scan in measured]
+    spacings = [scan.spacing / (2 if scan.sensor == "aerial" else 1) for scan in measured]
     weights = [scan.points for scan in measured]
     spacing = np.quantile(spacings, 0.5, weights=weights, method="inverted_cdf")
     return float(ROUND_SIZES[np.abs(np.log(ROUND_SIZES / spacing)).argmin()])

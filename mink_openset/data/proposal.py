@@ -1,11 +1,11 @@
 """A card and a recipe for a folder of labelled scans."""
 
+import statistics
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
 
 from mink_openset import io
@@ -60,11 +60,18 @@ class Proposal:
 def _recipe(scans: list[Inspection]) -> dict[str, Any]:
     """The defaults, or for scans from above the shipped recipe, fitted to these scans."""
     recipe: dict[str, Any] = {"data": {}, "train": {"steps": STEPS}}
-    if np.average([scan.aerial for scan in scans], weights=[scan.points for scan in scans]) > 0.5:
+    sensor = statistics.mode(scan.sensor for scan in scans)
+    if sensor == "aerial":
         recipe = read_yaml(find_yaml("airborne", "configs"))
     features = recipe["data"].get("features", DataSettings.model_fields["features"].default)
     features = [name for name in features if name not in OPTIONAL_FEATURES] + common_features(scans)
-    own = {"card": CARD, "root": ".", "voxel_size": voxel_size(scans), "features": features}
+    own = {
+        "card": CARD,
+        "root": ".",
+        "sensor": sensor,
+        "voxel_size": voxel_size(scans),
+        "features": features,
+    }
     return recipe | {"data": own | recipe["data"] | own}
 
 

@@ -1,7 +1,7 @@
 """A scan as the network meets it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Scene:
         color: (N, 3) float32 in [0, 1], if the model takes it.
         intensity: (N,) float32 in units of the scan's median, if the model takes it.
         returns: (N, 2) whether the pulse had a return before this one, and one after it; likewise.
+        origin: (3,) where the file's own origin lies, unless the scene has been moved.
     """
 
     xyz: np.ndarray
@@ -27,14 +28,20 @@ class Scene:
     color: np.ndarray | None = None
     intensity: np.ndarray | None = None
     returns: np.ndarray | None = None
+    origin: np.ndarray = field(default_factory=lambda: np.zeros(3))
 
     def __len__(self) -> int:
         return len(self.xyz)
 
     @classmethod
     def join(cls, scenes: Sequence["Scene"]) -> "Scene":
-        names = [name for name, array in vars(scenes[0]).items() if array is not None]
-        return cls(**{name: np.concatenate([getattr(s, name) for s in scenes]) for name in names})
+        names = scenes[0]._columns()
+        joined = {name: np.concatenate([getattr(s, name) for s in scenes]) for name in names}
+        return cls(**joined, origin=scenes[0].origin)
 
     def take(self, rows: np.ndarray) -> "Scene":
-        return Scene(**{name: a.take(rows, 0) for name, a in vars(self).items() if a is not None})
+        taken = {name: getattr(self, name).take(rows, 0) for name in self._columns()}
+        return Scene(**taken, origin=self.origin)
+
+    def _columns(self) -> list[str]:
+        return [name for name, a in vars(self).items() if a is not None and name != "origin"]

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, ValidationInfo, field_validator
 
@@ -27,6 +27,7 @@ class DataSettings(Settings):
     unknown: Several[str] | None = None
     splits: Splits = {}
     keep_unknown: bool = False
+    sensor: Literal["stations", "spinning", "aerial"] = "stations"
     voxel_size: PositiveFloat = 0.05
     features: Words[Annotated[str, one_of(FEATURES)]] = Field(
         ["occupancy", "offset", "height", "shape"], min_length=1

@@ -34,6 +34,12 @@ class Source(ABC):
     def read(self, name: str) -> Iterator[PointCloud]:
         """A scene, in parts, with its codes in `label_field`."""
 
+    def place(self, name: str) -> str:
+        """Scenes of one place have one name for it, which tells no path and no coordinate."""
+        path = Path(name.partition(" where ")[0])
+        inside = self._root and path.is_relative_to(self._root)
+        return path.relative_to(self.root).as_posix() if inside else path.name
+
     def codes(self, cloud: PointCloud) -> np.ndarray:
         field = self.label_field
         if cloud.classified and plain_name(field) == "classification" and not self._warned:
@@ -87,9 +93,16 @@ class SemanticKitti(Source):
             "pass the folder that holds sequences/ with --data, or change data.splits"
         )
 
+    def place(self, name: str) -> str:
+        return Path(name).parents[1].name
+
+    @staticmethod
+    def labels_of(scan: Path) -> Path:
+        return scan.parent.parent / "labels" / f"{scan.stem}.label"
+
     def read(self, name: str) -> Iterator[PointCloud]:
         scan = Path(name)
-        cloud, path = io.read(scan), scan.parent.parent / "labels" / f"{scan.stem}.label"
+        cloud, path = io.read(scan), self.labels_of(scan)
         if not path.is_file():
             raise InputError(f"{path}: no such file; unpack the labels beside the scans")
         if (size := path.stat().st_size) != 4 * len(cloud):
@@ -113,6 +126,13 @@ class Rooms(Source):
 
     def read(self, name: str) -> Iterator[PointCloud]:
         yield generate_room(int(name.removeprefix("room_")))
+
+
+def with_labels(scan: Path, label_field: str) -> Iterator[PointCloud]:
+    """Any scan's parts, with the labels that SemanticKITTI would keep beside it."""
+    if scan.suffix == ".bin" and SemanticKitti.labels_of(scan.absolute()).is_file():
+        return SemanticKitti(None, label_field).read(str(scan.absolute()))
+    return io.chunks(scan)
 
 
 SOURCES: dict[str, type[Source]] = {"files": Files, "semantickitti": SemanticKitti, "rooms": Rooms}

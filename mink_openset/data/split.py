@@ -49,6 +49,9 @@ class Split:
     def __len__(self) -> int:
         return len(self.names)
 
+    def place(self, index: int) -> str:
+        return self.source.place(self.names[index])
+
     def tiles(self, index: int) -> Sequence[Callable[[], Scene]]:
         """For each tile of that scan, the function that gives it."""
         if index in self._kept:

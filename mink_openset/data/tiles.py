@@ -1,7 +1,7 @@
 """Cutting a scan of any size into tiles, each with a margin, on one voxel grid."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -115,6 +115,7 @@ class Tiles:
                 _inside(xyz, points, node.box) & (first_row is not None),
             )
             scene = frame.scene(cloud, local(xyz, points, node.origin), chosen, labels)
+            scene = replace(scene, origin=scene.origin - node.origin)
             places = np.where(own, chosen.astype(self._index) + (first_row or 0), MARGIN)
             node.pieces.append(self._spool.put(Tile(scene, places)))
             node.own_points += int(np.count_nonzero(own))

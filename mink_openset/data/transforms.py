@@ -40,11 +40,11 @@ def moved(xyz: np.ndarray, matrix: np.ndarray, pivot: np.ndarray, to: np.ndarray
     return result
 
 
-def crop(scene: Scene, centre: int, points: int) -> Scene:
-    """An upright cylinder around one point, just wide enough to hold that many."""
+def crop(scene: Scene, centre: int, points: int) -> np.ndarray:
+    """The rows in an upright cylinder around one point, just wide enough to hold that many."""
     if len(scene) <= points:
-        return scene
-    return scene.take(nearest(scene.xyz, scene.xyz[centre, :2], points))
+        return np.arange(len(scene))
+    return nearest(scene.xyz, scene.xyz[centre, :2], points)
 
 
 class Augmentation(Settings):

@@ -16,6 +16,7 @@ from mink_openset.errors import InputError
 from mink_openset.inference.model import ADJUSTABLE, Model
 from mink_openset.inference.network import Network, Verdict
 from mink_openset.metrics.confusion import Confusion
+from mink_openset.metrics.places import Places
 from mink_openset.metrics.ranking import Ranking
 from mink_openset.openset.calibration import calibrate
 from mink_openset.progress import track
@@ -30,24 +31,25 @@ class Judged(NamedTuple):
     scan: int
     tile: int
     miou: float
+    unknown_points: int
 
 
 class Evaluation:
     def __init__(self, network: Network, split: Split, sample: int | None = None) -> None:
         """With `sample`, only that many scans are judged, and one tile of each."""
-        self.split, scorers = split, network.method.scorers
+        self.split, self._scorer = split, network.config.openset.default_scorer
         self.confusion, self.scenes = Confusion(network.classes), list[Judged]()
-        self.rankings = {name: Ranking() for name in scorers}
+        scorers = [self._scorer] if sample else network.method.scorers
         # Kept apart, so that no unknown point has any say in a threshold.
-        self._known = {name: Ranking() for name in scorers}
-        self._scorer = network.config.openset.default_scorer
+        self._known, self._unknown = ({name: Ranking() for name in scorers} for _ in range(2))
+        self._places, self._rate = Places(), network.config.openset.false_alarm_rate
         self._classes = {name: Ranking(CLASS_CAPACITY) for name in split.card.labels}
 
         def judge(scan: int) -> Iterable[tuple[int, int, np.ndarray, Verdict]]:
             tiles = split.tiles(scan)
             numbers = [len(tiles) // 2] if sample and tiles else range(len(tiles))
             scenes = ((number, tiles[number]()) for number in numbers)
-            found = ((scan, n, scene.labels, network.judge(scene)) for n, scene in scenes)
+            found = ((scan, n, scene.labels, network.judge(scene, scorers)) for n, scene in scenes)
             return found if ranks.count() == 1 else list(found)
 
         # Every rank tallies all the scenes in their order, so the figures are a single process's.
@@ -56,18 +58,22 @@ class Evaluation:
         judged = judged if sample else track(judged, "evaluating", total=len(scans))
         for scene in chain.from_iterable(judged):
             self._add(*scene)
+        self.rankings = {name: self._known[name] + self._unknown[name] for name in scorers}
 
     def _add(self, scan: int, tile: int, labels: np.ndarray, verdict: Verdict) -> None:
         own = Confusion(self.confusion.counts.shape[1])
         own.add(labels, verdict.labels)
         self.confusion.counts += own.counts
         if held := [iou or 0 for iou, row in zip(own.iou(), own.counts, strict=False) if row.any()]:
-            self.scenes.append(Judged(scan, tile, float(np.mean(held))))
+            self.scenes.append(Judged(scan, tile, float(np.mean(held)), own.counts[-1].sum()))
 
-        counted, known, is_unknown = labels != IGNORED, labels >= 0, labels <= UNKNOWN
-        for name, scores in verdict.scores.items():
-            self.rankings[name].add(scores[counted], is_unknown[counted])
-            self._known[name].add(scores[known], is_unknown[known])
+        is_unknown = labels <= UNKNOWN
+        for rankings, chosen in (self._known, labels >= 0), (self._unknown, is_unknown):
+            rows = np.flatnonzero(chosen)
+            for name, scores in verdict.scores.items():
+                rankings[name].add(scores[rows], is_unknown[rows])
+        rows, place = np.flatnonzero(labels != IGNORED), self.split.place(scan)
+        self._places.add(place, verdict.scores[self._scorer][rows], is_unknown[rows])
         for name, label in self.split.card.labels.items():
             rows = np.flatnonzero(labels == label)
             self._classes[name].add(verdict.scores[self._scorer][rows], is_unknown[rows])
@@ -95,6 +101,7 @@ class Evaluation:
             "flagged": {kind: _share(counts, above) for kind, counts in kinds.items()},
             "points": {kind: int(counts.sum()) for kind, counts in kinds.items()},
             "classes": {name: self._of_class(name, threshold) for name in self._classes},
+            "places": self._places.figures(self._rate),
         }
 
     def _of_class(self, name: str, threshold: float) -> dict[str, Any]:
@@ -114,11 +121,15 @@ def _share(counts: np.ndarray, chosen: np.ndarray) -> float | None:
     return float(100 * counts[chosen].sum() / counts.sum()) if counts.any() else None
 
 
+def recorded_root(run: Path) -> str | None:
+    """Where the data was in training. The model itself does not say."""
+    recorded = (run.parent if run.is_file() else run) / "config.yaml"
+    return flatten(read_yaml(recorded)).get("data.root") if recorded.is_file() else None
+
+
 def evaluate_run(run: Path, split: str, changes: Mapping[str, Any]) -> tuple[Model, Evaluation]:
     """A stored model, judged. The data is where it was in training, unless changed."""
-    recorded = (run.parent if run.is_file() else run) / "config.yaml"
-    if "data.root" not in changes and recorded.is_file():
-        changes = {"data.root": flatten(read_yaml(recorded)).get("data.root"), **changes}
+    changes = {"data.root": recorded_root(run), **changes}
     model = Model.load(run, changes, ADJUSTABLE + DATA_CHOICES)
     scenes = Split(model.config.data, split, model.config.tiles)
     evaluation = Evaluation(model.network, scenes)

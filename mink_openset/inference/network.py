@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -25,7 +25,7 @@ _one_at_a_time = threading.Lock()
 
 @dataclass(frozen=True)
 class Verdict:
-    """For each point of a scene: its known class's position and probability, and every score."""
+    """For each point of a scene: its known class's position and probability, and its scores."""
 
     labels: np.ndarray
     confidence: np.ndarray
@@ -48,7 +48,7 @@ class Network(nn.Module):
             self.backbone = BACKBONES[config.model.backbone](
                 input_width(config.data.features), self.classes + method.extra_logits
             )
-            self.method = method(config.openset, self.backbone, self.classes)
+            self.method = method(config.openset, config.data, self.backbone)
         self.to(self.device)
 
     def batch(self, scenes: Sequence[Scene]) -> Batch:
@@ -56,13 +56,16 @@ class Network(nn.Module):
         return Batch.of(scenes, data.features, data.voxel_size, self.voxelizer)
 
     def forward(self, batch: Batch) -> Output:
-        return self.backbone(batch, self.engine)
+        output = self.backbone(batch, self.engine)
+        return replace(output, logits=replace(output.logits, features=self.method.logits(output)))
 
     @torch.inference_mode()
-    def judge(self, scene: Scene) -> Verdict:
+    def judge(self, scene: Scene, scorers: Sequence[str] = ()) -> Verdict:
+        """With those scores, or else the default one."""
+        scorers = scorers or [self.config.openset.default_scorer]
         if not len(scene):
             nothing = np.empty(0, np.float32)
-            return Verdict(np.empty(0, int), nothing, dict.fromkeys(self.method.scorers, nothing))
+            return Verdict(np.empty(0, int), nothing, dict.fromkeys(scorers, nothing))
         if self.training:
             self.eval()
         with _one_at_a_time:
@@ -75,5 +78,7 @@ class Network(nn.Module):
         return Verdict(
             labels=output.logits.to_points(labels).cpu().numpy(),
             confidence=output.logits.to_points(confidence).cpu().numpy(),
-            scores={k: v.cpu().numpy() for k, v in self.method.scores(output, batch).items()},
+            scores={
+                k: v.cpu().numpy() for k, v in self.method.scores(output, batch, scorers).items()
+            },
         )

@@ -24,8 +24,8 @@ class Ranking:
     how the scores are bunched. A billion points leave under 300,000 bins.
     """
 
-    def __init__(self, capacity: int = 2_000_000) -> None:
-        self._capacity = capacity
+    def __init__(self, capacity: int = 1_000_000, precision: float = PRECISION) -> None:
+        self._capacity, self._precision = capacity, precision
         self._parts = [(np.empty(0, np.float32), np.empty(0, np.int64), np.empty(0, np.int64))]
         self._waiting = 0
 
@@ -35,7 +35,7 @@ class Ranking:
             self._parts.append((values, counts * positive, counts * (not positive)))
             self._waiting += len(values)
         if self._waiting > self._capacity:
-            self._parts, self._waiting = [_coarsen(*self.table())], 0
+            self._parts, self._waiting = [_coarsen(*self.table(), self._precision)], 0
 
     def table(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The distinct scores, descending, and the unknown and known points at each."""
@@ -54,6 +54,16 @@ class Ranking:
     def curve(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The false-positive rate, the recall and the precision, as the threshold falls."""
         return _curve(*self.table()[1:])
+
+    def histograms(self, bins: int) -> dict[str, tuple[list[float], list[float]]]:
+        """For each kind that was seen, the share of its points in each bin, and the bins' edges."""
+        scores, unknown, known = self.table()
+        found = {
+            kind: np.histogram(scores.astype(float), bins, weights=counts / counts.sum())
+            for kind, counts in (("known", known), ("unknown", unknown))
+            if counts.any()
+        }
+        return {kind: (shares.tolist(), edges.tolist()) for kind, (shares, edges) in found.items()}
 
     def detection(self) -> Detection:
         _, unknown, known = self.table()
@@ -78,10 +88,10 @@ def _total(bins: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def _coarsen(
-    scores: np.ndarray, unknown: np.ndarray, known: np.ndarray
+    scores: np.ndarray, unknown: np.ndarray, known: np.ndarray, precision: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Merges runs of scores across which neither running count grows by more than PRECISION."""
-    steps = sum(np.log1p(counts.cumsum()) // PRECISION for counts in (unknown, known))
+    """Merges runs of scores across which neither running count grows by more than that share."""
+    steps = sum(np.log1p(counts.cumsum()) // precision for counts in (unknown, known))
     bins = np.unique(steps, return_inverse=True)[1]
     # A bin takes its median score: that drifts neither way, and a heavy tie keeps its value.
     weights = unknown + known

@@ -49,3 +49,7 @@ class Backbone(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, batch: Batch, engine: EngineFactory) -> Output: ...
+
+    @abstractmethod
+    def classify(self, features: Tensor) -> Tensor:
+        """The last layer alone: logits from float32 features of the decoder's last level."""

@@ -1,5 +1,7 @@
 """MinkUNet (Choy et al., 4D Spatio-Temporal ConvNets, CVPR 2019), over any engine."""
 
+from torch import Tensor
+
 from mink_openset.data.batch import Batch
 from mink_openset.data.voxels import DEPTH
 from mink_openset.models.backbone import Backbone, Level, Output
@@ -64,3 +66,7 @@ class MinkUNet(Backbone):
         rows = [run.point_rows(level) for level in range(DEPTH + 1)]
         levels = list(map(Level, features, [*rows, *reversed(rows[:-1])]))
         return Output(Level(logits, rows[0]), levels[: DEPTH + 1], levels[DEPTH + 1 :])
+
+    def classify(self, features: Tensor) -> Tensor:
+        assert self.final.bias is not None
+        return features @ self.final.kernel + self.final.bias

@@ -5,11 +5,22 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from mink_openset.errors import suggest
+from mink_openset.openset.dropout import McDropout
 from mink_openset.openset.method import Method, MethodSettings
+from mink_openset.openset.mluc import Mluc
 from mink_openset.openset.pointcam import PointCaM
+from mink_openset.openset.raycam import RayCaM
+from mink_openset.openset.real import Real
 from mink_openset.settings import one_of
 
-METHODS: dict[str, type[Method]] = {"none": Method, "pointcam": PointCaM}
+METHODS: dict[str, type[Method]] = {
+    "raycam": RayCaM,
+    "pointcam": PointCaM,
+    "none": Method,
+    "mcdropout": McDropout,
+    "mluc": Mluc,
+    "real": Real,
+}
 
 
 class OpenSetSettings(MethodSettings):

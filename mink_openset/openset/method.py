@@ -1,43 +1,79 @@
 """Where an open-set method plugs into training and prediction."""
 
+from collections.abc import Iterable
 from typing import ClassVar
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from mink_openset.data.batch import Batch
 from mink_openset.data.scene import Scene
+from mink_openset.data.settings import DataSettings
 from mink_openset.models.backbone import Backbone, Output
-from mink_openset.openset.scorers import SCORERS
+from mink_openset.openset.objects import ObjectSimulator
+from mink_openset.openset.sampling import spread_sample
+from mink_openset.openset.scorers import SCORERS, Evidence
+from mink_openset.openset.statistics import Statistics
 from mink_openset.openset.upe import EstimatorSettings
 from mink_openset.openset.ups import UnknownPointSimulator
 from mink_openset.settings import Settings
+
+FITTED_POINTS = 4096  # of each batch
 
 
 class MethodSettings(Settings):
     ups: UnknownPointSimulator = UnknownPointSimulator()
     upe: EstimatorSettings = EstimatorSettings()
+    objects: ObjectSimulator = ObjectSimulator()
 
 
 class Method(nn.Module):
-    """Closed-set training, which every other method extends."""
+    """Closed-set training, which every other method extends. The hooks come in this order."""
 
-    extra_logits: ClassVar[int] = 0
+    extra_logits: ClassVar[int] = 0  # that the backbone gives, beyond the known classes'
     scorers: ClassVar[tuple[str, ...]] = tuple(SCORERS)  # The first is the default.
 
-    def __init__(self, settings: MethodSettings, backbone: Backbone, classes: int) -> None:
+    def __init__(self, settings: MethodSettings, data: DataSettings, backbone: Backbone) -> None:
         super().__init__()
-        self.settings, self.classes = settings, classes
+        self.settings, self.data, self.classes = settings, data, len(data.task.known)
+        self.classify = backbone.classify
+        self.statistics = Statistics(backbone.decoder_widths, self.classes)
+
+    def crop(self, scene: Scene, rows: np.ndarray, rng: np.random.Generator) -> Scene:
+        """Those rows of a training scene, while it still lies as it was scanned."""
+        return scene.take(rows)
 
     def simulate(self, scene: Scene, rng: np.random.Generator) -> Scene:
-        """Alters a training scene, before it is voxelized."""
+        """Alters a crop that has been augmented, before it is voxelized."""
         return scene
+
+    def logits(self, output: Output) -> Tensor:
+        """For the known classes, and then for the simulated one if there is one."""
+        return output.logits.features
 
     def losses(self, output: Output, batch: Batch) -> dict[str, Tensor]:
         """Weighted terms that join the segmentation loss."""
         return {}
 
-    def scores(self, output: Output, batch: Batch) -> dict[str, Tensor]:
-        """Each of `scorers`, for every point."""
-        known = output.logits.features[:, : self.classes]
-        return {name: output.logits.to_points(score(known)) for name, score in SCORERS.items()}
+    def fit(self, passes: Iterable[tuple[Output, Batch]]) -> None:
+        """Measures the trained network, on training crops with nothing simulated."""
+        features, labels = [], []
+        for output, batch in passes:
+            known = np.flatnonzero(batch.points.labels >= 0)
+            points = known[spread_sample(len(known), FITTED_POINTS)]
+            chosen = batch.voxels.tensor(points).to(output.logits.index.device)
+            features.append([level.features[level.index[chosen]] for level in output.decoder])
+            labels.append(torch.from_numpy(batch.points.labels[points]).to(chosen))
+        if sum(map(len, labels)):
+            self.statistics.fit(
+                list(map(torch.cat, zip(*features, strict=True))), torch.cat(labels)
+            )
+
+    def scores(self, output: Output, batch: Batch, names: Iterable[str]) -> dict[str, Tensor]:
+        """Those of `scorers`, for every point."""
+        evidence = Evidence(batch, output, self.classes, self.classify, self.statistics)
+        return {name: self.score(name, evidence) for name in names}
+
+    def score(self, name: str, evidence: Evidence) -> Tensor:
+        return SCORERS[name](evidence)

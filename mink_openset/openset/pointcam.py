@@ -6,8 +6,11 @@ from torch import Tensor
 
 from mink_openset.data.batch import Batch
 from mink_openset.data.scene import Scene
+from mink_openset.data.settings import DataSettings
 from mink_openset.models.backbone import Backbone, Output
 from mink_openset.openset.method import Method, MethodSettings
+from mink_openset.openset.sampling import spread_sample
+from mink_openset.openset.scorers import Evidence, log_odds
 from mink_openset.openset.upe import UnknownPointEstimator
 
 LOSS_POINTS = 2048  # Enough to estimate UPE's loss; all of a batch's would slow a step by a sixth.
@@ -17,12 +20,11 @@ class PointCaM(Method):
     """Loss = segmentation over C + 1 classes + α · MSE(score, 1 if simulated else 0)."""
 
     extra_logits = 1
-    scorers = ("upe", *Method.scorers)
+    scorers = ("upe", "extra", *Method.scorers)
 
-    def __init__(self, settings: MethodSettings, backbone: Backbone, classes: int) -> None:
-        super().__init__(settings, backbone, classes)
-        self._on_decoder = settings.upe.levels == "decoder"
-        widths = backbone.decoder_widths if self._on_decoder else backbone.encoder_widths
+    def __init__(self, settings: MethodSettings, data: DataSettings, backbone: Backbone) -> None:
+        super().__init__(settings, data, backbone)
+        widths = settings.upe.choose(backbone.encoder_widths, backbone.decoder_widths)
         self.upe = UnknownPointEstimator(widths, settings.upe.psi)
 
     def simulate(self, scene: Scene, rng: np.random.Generator) -> Scene:
@@ -36,18 +38,13 @@ class PointCaM(Method):
         errors = (score - (labels == self.classes).float()).square() * counted
         return {"upe": self.settings.upe.alpha * errors.sum() / counted.sum().clamp(min=1)}
 
-    def scores(self, output: Output, batch: Batch) -> dict[str, Tensor]:
-        return {"upe": self._estimate(output, batch), **super().scores(output, batch)}
+    def score(self, name: str, evidence: Evidence) -> Tensor:
+        if name == "upe":
+            return self._estimate(evidence.output, evidence.batch)
+        return log_odds(evidence) if name == "extra" else super().score(name, evidence)
 
     def _estimate(self, output: Output, batch: Batch, points: np.ndarray | None = None) -> Tensor:
-        levels = output.decoder if self._on_decoder else output.encoder
+        levels = self.settings.upe.choose(output.encoder, output.decoder)
         device = levels[0].features.device
         chosen = None if points is None else torch.from_numpy(points).to(device)
         return self.upe(levels, torch.from_numpy(batch.points.xyz).to(device), chosen)
-
-
-def spread_sample(total: int, count: int) -> np.ndarray:
-    """Up to `count` of `total` rows, by steps of the golden ratio: no scan pattern repeats so."""
-    if total <= count:
-        return np.arange(total)
-    return np.sort((np.arange(count) * (5**0.5 - 1) / 2 % 1 * total).astype(np.int64))

@@ -1,20 +1,29 @@
 """UPE, PointCaM's unknown-point estimator."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal, TypeVar
 
 import torch
-from pydantic import NonNegativeFloat
+from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
 
 from mink_openset.models.backbone import Level
-from mink_openset.settings import Settings
+from mink_openset.settings import Settings, Words
+
+T = TypeVar("T")
 
 
 class EstimatorSettings(Settings):
     alpha: NonNegativeFloat = 5.0
     levels: Literal["decoder", "encoder"] = "decoder"
+    fused: Words[Annotated[int, Field(ge=0, le=3)]] = []
     psi: bool = True
+
+    def choose(self, encoder: Sequence[T], decoder: Sequence[T]) -> list[T]:
+        """`fused` counts from the finest level, and takes all if it is empty."""
+        levels = list(decoder if self.levels == "decoder" else encoder)
+        finest_first = levels[::-1] if self.levels == "decoder" else levels
+        return [finest_first[i] for i in self.fused] or levels
 
 
 class UnknownPointEstimator(nn.Module):
@@ -28,10 +37,7 @@ class UnknownPointEstimator(nn.Module):
     def forward(self, levels: Sequence[Level], xyz: Tensor, points: Tensor | None = None) -> Tensor:
         """The scores of all the points, or of those listed."""
         coarsest = min(levels, key=lambda level: len(level.features))
-        centres = centroids(xyz, coarsest)
-        if points is not None:
-            levels, centres = [level.at(points) for level in levels], centres.at(points)
-            xyz = xyz.index_select(0, points)
+        levels = levels if points is None else [level.at(points) for level in levels]
         # Φ runs before the gather, which gives the same as after it, on far fewer rows.
         a = torch.stack(
             [
@@ -43,6 +49,9 @@ class UnknownPointEstimator(nn.Module):
             return a.mean(0)
         # Unlike raw or box-normalised coordinates, these do not depend on the scan's origin, on a
         # stray point, or on how far the scan extends.
+        centres = centroids(xyz, coarsest)
+        if points is not None:
+            xyz, centres = xyz.index_select(0, points), centres.at(points)
         local = xyz - centres.to_points(centres.features)
         return (self.psi(local).T.softmax(0) * a).sum(0)
 

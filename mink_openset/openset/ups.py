@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 import scipy
-from pydantic import PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from mink_openset.data.scene import Scene
 from mink_openset.data.transforms import moved, nearest
@@ -20,6 +20,7 @@ class UnknownPointSimulator(Settings):
     random place in the cloud's bounding box. Colour and intensity stay.
 
     `rotation` and `translation` are the shares of that turn and that move which are carried out.
+    `scale` and `noise` are the paper's other generators: a change in size, and metres of jitter.
     The paper makes one cut with β up to 0.6, and turns and moves it all the way. That suits its
     small blocks; on whole scans it teaches only that things in mid-air are unknown.
     """
@@ -29,6 +30,8 @@ class UnknownPointSimulator(Settings):
     cuts: PositiveInt = 3
     rotation: Share = 0.3
     translation: Share = 0.25
+    scale: float = Field(0, ge=0, lt=1)
+    noise: NonNegativeFloat = 0
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
@@ -48,5 +51,8 @@ class UnknownPointSimulator(Settings):
             patch = scene.xyz.take(cut, 0)
             centroid = patch.mean(0, np.float64)
             place = centroid + (rng.uniform(low, high) - centroid) * self.translation
-            xyz[cut], labels[cut] = moved(patch, turn, centroid, place), label
+            size = 1 + rng.uniform(-1, 1) * self.scale if self.scale else 1
+            xyz[cut], labels[cut] = moved(patch, turn * size, centroid, place), label
+            if self.noise:
+                xyz[cut] += rng.normal(0, self.noise, (k, 3))
         return replace(scene, xyz=xyz, labels=labels)

@@ -53,13 +53,13 @@ class RunFolder:
             config = config.model_copy(update={"precision": self._recorded().precision})
         precision = select_precision(config.precision, config.engine, select_device(config.device))
         config = config.model_copy(update={"precision": precision})
-        self._check_available(config, resume)
+        self.check_available(config, resume)
         return config
 
     def _recorded(self) -> Config:
         return Config.parse(read_yaml(self.config), self.config)
 
-    def _check_available(self, config: Config, resume: bool) -> None:
+    def check_available(self, config: Config, resume: bool) -> None:
         """Training may start in an empty folder, or resume a run that has the same settings."""
         if resume and self.config.is_file():
             differences = self._recorded().differences(config)
@@ -93,7 +93,7 @@ class RunFolder:
                 raise InputError(
                     f"{self.path}: is in use by a training that still runs; choose another --out"
                 ) from None
-        self._check_available(config, resume)
+        self.check_available(config, resume)
         for leftover in [*self.path.glob(PARTIAL), *self.example.glob(PARTIAL)]:
             leftover.unlink()
         with replacing(self.config, durable=True) as stream:

@@ -13,12 +13,14 @@ from mink_openset.viz.pictures import picture
 from mink_openset.viz.views import categories
 
 SAMPLE = 6  # validation scans
+CROPS = 24  # to fit the method on
 WIDTH = 900
 
 
 def look(trainer: Trainer, validation: Split, curves: Curves) -> None:
     """Changes nothing that training depends on."""
     _draw(trainer, curves)
+    trainer.measure(min(CROPS, trainer.done))
     figures = Evaluation(trainer.network, validation, SAMPLE).figures()
     names = [name for name in ("miou", "aupr", "auroc") if figures[name] is not None]
     curves.add({f"sample/{name}": figures[name] for name in names}, trainer.done)

@@ -21,6 +21,8 @@ from mink_openset.training.sampler import Sampler, count_known
 from mink_openset.training.trainer import Trainer
 from mink_openset.viz.report import write_report
 
+MEASURED_CROPS = 128
+
 
 def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, Any]:
     """Returns the validation metrics. Nothing is written until all the data has been read."""
@@ -49,6 +51,7 @@ def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, 
         curves = Curves(folder.path, trainer.done + 1)
         fit(trainer, validation, folder, curves)
         trainer.agree()
+        trainer.measure(min(MEASURED_CROPS, config.train.steps))
         return _finish(network, Evaluation(network, validation), folder, curves)
 
 

@@ -1,5 +1,7 @@
 """Which crops a training step sees."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mink_openset import ranks
@@ -44,11 +46,16 @@ class Sampler:
         odds = (self.frequencies > 0) * self.frequencies ** (1 - config.train.balance_crops)
         self._class_odds = odds / odds.sum()
 
-    def draw(self, rng: np.random.Generator, points: int) -> Scene:
-        """A crop of at least one point, and at most that many."""
+    def draw(
+        self,
+        rng: np.random.Generator,
+        points: int,
+        take: Callable[[Scene, np.ndarray], Scene] = Scene.take,
+    ) -> Scene:
+        """A crop of at least one point, and at most that many. `take` cuts it out."""
         label = rng.choice(len(self._class_odds), p=self._class_odds)
         counts = self._counts[:, label]
         scan, tile = self._tiles[rng.choice(len(counts), p=counts / counts.sum())]
         scene = self.split.tiles(scan)[tile]()
         centre = rng.choice(np.flatnonzero(scene.labels == label))
-        return self._config.data.augment(crop(scene, centre, points), rng)
+        return self._config.data.augment(take(scene, crop(scene, centre, points)), rng)

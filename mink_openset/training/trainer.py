@@ -2,6 +2,7 @@
 
 import math
 import time
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ class Objective(nn.Module):
     def __init__(self, network: Network, frequencies: np.ndarray) -> None:
         super().__init__()
         self.network, self._train = network, network.config.train
-        logits = network.classes + network.method.extra_logits
+        logits = network.classes + min(network.method.extra_logits, 1)
         weights = class_weights(frequencies, self._train.balance_loss, logits)
         self._weights = weights.to(network.device)
 
@@ -62,7 +63,7 @@ class Trainer:
         self.done = self.skipped = 0
         self.optimizer = Optimizer(network, self.config.train.weight_decay)
         self._parameters = list(network.parameters())
-        self._statistics = [buffer for buffer in network.buffers() if buffer.is_floating_point()]
+        self._statistics = [b for b in network.backbone.buffers() if b.is_floating_point()]
         objective = Objective(network, sampler.frequencies)
         self._objective = DistributedDataParallel(objective) if ranks.count() > 1 else objective
 
@@ -92,7 +93,8 @@ class Trainer:
         return {
             **{f"loss/{name}": totals[i] / ranks.count() for i, name in enumerate(losses)},
             "train/learning_rate": rate,
-            "train/points_per_second": points / (time.perf_counter() - started),
+            "train/seconds": (seconds := time.perf_counter() - started),
+            "train/points_per_second": points / seconds,
         }
 
     def scenes(self, points: int) -> list[Scene]:
@@ -101,7 +103,8 @@ class Trainer:
         rng = np.random.default_rng([self.config.seed, self.done, ranks.rank()])
         crops, simulation = rng.spawn(2)
         share = math.ceil(self.config.train.batch_size / ranks.count())
-        scenes = [self.sampler.draw(crops, points) for _ in range(share)]
+        take = partial(self.network.method.crop, rng=simulation)
+        scenes = [self.sampler.draw(crops, points, take) for _ in range(share)]
         return [self.network.method.simulate(scene, simulation) for scene in scenes]
 
     def draw(self) -> Batch:
@@ -126,6 +129,17 @@ class Trainer:
         if ranks.count() > 1:
             for buffer in self._statistics:
                 torch.distributed.broadcast(buffer, 0)
+
+    @torch.no_grad()
+    def measure(self, crops: int) -> None:
+        """Fits the method to the network as it now is. Every rank draws the same crops."""
+        network, train = self.network.eval(), self.config.train
+        rng, points = (
+            np.random.default_rng(self.config.seed),
+            min(train.crop_points, train.max_voxels),
+        )
+        drawn = (network.batch([self.sampler.draw(rng, points)]) for _ in range(crops))
+        network.method.fit((network(batch), batch) for batch in drawn)
 
     def state(self) -> dict[str, Any]:
         return {

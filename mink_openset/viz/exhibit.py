@@ -13,6 +13,7 @@ from mink_openset import io
 from mink_openset.data import asprs
 from mink_openset.data.frame import Frame, essentials
 from mink_openset.data.scene import IGNORED, UNKNOWN, Scene
+from mink_openset.data.sources import with_labels
 from mink_openset.errors import InputError
 from mink_openset.inference.legend import Legend
 from mink_openset.io.cloud import LABELS, PointCloud, plain_name
@@ -40,15 +41,14 @@ class Exhibit:
     @classmethod
     def read(cls, path: Path, run: Path | None, changes: Mapping[str, Any]) -> "Exhibit":
         """Of a prediction file, or of any scan as that run's model predicts it."""
-        parts = io.chunks(path)
-        first = next(parts)
         if run is None:
-            _field(first, "unknown_score")
+            _field(first := next(parts := io.chunks(path)), "unknown_score")
             scan = Shelf(chain([first], parts))
             return cls.of(scan, scan.points)
         from mink_openset.inference.model import Model  # Only this needs torch.
 
-        model, scan = Model.load(run, changes), Shelf(chain([first], parts))
+        model = Model.load(run, changes)
+        scan = Shelf(with_labels(path, model.config.data.card.label_field))
         return cls.of((part.labelled() for part in model.stream(scan, progress=True)), scan.points)
 
     @classmethod

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 
-UNKNOWN, GREY, PALE = "#e8112d", "#c4c4c4", "#ececec"
+KNOWN, UNKNOWN, GREY, PALE = "#3174e8", "#e8112d", "#c4c4c4", "#ececec"
 FOUND, FALSE_ALARM, WRONG = "#1da7d6", "#eed225", "#3c278a"
 
 # Scales whose lightness runs one way. None ends in white, which is the paper, or in black.

@@ -68,16 +68,26 @@ def legend(painting: Painting, width: int, height: int) -> np.ndarray:
 def picture(
     xyz: np.ndarray, paintings: Sequence[Painting], width: int, whole: bool = False
 ) -> bytes:
-    """A PNG about that wide, with the paintings two abreast."""
-    abreast = min(len(paintings), 2)
+    return sheet([(xyz, painting) for painting in paintings], width, whole)
+
+
+def sheet(parts: Sequence[tuple[np.ndarray, Painting]], width: int, whole: bool = False) -> bytes:
+    """A PNG about that wide, with a panel for each painting of those points."""
+    abreast = min(len(parts), 2 if len(parts) <= 6 else 3)
     panel = width // abreast
-    side = round(panel * (0.2 if abreast == 1 else 0.26))
-    gap = panel // 100
-    canvas = Canvas(xyz, panel - side - 2 * gap, whole)
+    side, gap = round(panel * (0.2 if abreast == 1 else 0.26)), panel // 100
+    panels, drawn = [], None
+    for xyz, painting in parts:
+        if drawn is None or not np.array_equal(xyz, drawn):
+            canvas, drawn = Canvas(xyz, panel - side - 2 * gap, whole), xyz
+        panels.append(
+            np.hstack([canvas.paint(painting.colors), legend(painting, side, canvas.height)])
+        )
+    height = max(map(len, panels))
     panels = [
-        np.hstack([canvas.paint(p.colors), legend(p, side, canvas.height)]) for p in paintings
+        np.pad(p, [(gap, gap + height - len(p)), (gap, gap), (0, 0)], constant_values=255)
+        for p in panels
     ]
-    panels = [np.pad(image, [[gap], [gap], [0]], constant_values=255) for image in panels]
     panels += [np.full_like(panels[0], 255)] * (-len(panels) % abreast)
     rows = [np.hstack(panels[i : i + abreast]) for i in range(0, len(panels), abreast)]
     Image.fromarray(np.vstack(rows)).save(png := BytesIO(), "png")

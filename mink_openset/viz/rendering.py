@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mink_openset.data.cells import group
 from mink_openset.jit import serial
 from mink_openset.viz.framing import Framing, looking
-from mink_openset.viz.thinning import group
 
 LIGHTS = 24
 DARKEST = 0.5  # of a colour, where no light falls

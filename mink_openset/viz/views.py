@@ -62,10 +62,11 @@ def flagged(exhibit: Exhibit, threshold: float) -> str:
 
 
 def score_bar(exhibit: Exhibit, threshold: float) -> Bar:
-    """Scores bunch at the low end, so the model's threshold is put a quarter of the way up."""
+    """Grey for half of the points, and the model's threshold a quarter of the way up."""
     some, own = exhibit.scores[:: len(exhibit.scores) // 50_000 + 1], exhibit.legend.threshold
-    low, high = np.quantile(some, [0.01, 0.999]).tolist()
-    low, high = min(low, own - 1e-9), max(high, own + abs(own - low) + 1e-9)
+    least, middle, most = np.quantile(some, [0.01, 0.5, 0.999]).tolist()
+    room = abs(own - least) / 4 + 1e-9
+    low, high = min(middle, own - room), max(most, own + room)
     return Bar(palette.SCORES, (low, own, high), (0, 0.25, 1), threshold)
 
 

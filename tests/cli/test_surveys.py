@@ -76,7 +76,7 @@ def test_init_finds_the_classes_the_features_and_a_split(site):
     assert data.voxel_size == 0.5  # At 3 points a square metre, the eighth is 0.92 m away.
     assert [len(Split(data, name)) for name in ("train", "val")] == [4, 1]
     assert "high vegetation" in said.stdout
-    assert data.augment.relief > 0  # It is a survey from above.
+    assert (data.sensor, data.augment.relief) == ("aerial", 4)
     assert "readme.txt" in said.stderr
     assert json.loads((home / "runs/my tiles/metrics.json").read_text())["miou"] > 90
     with pytest.raises(InputError, match="never overwritten"):
@@ -116,6 +116,14 @@ def test_tests_copies_and_unclassified_scans_stay_out_of_training(tmp_path):
     splits = Proposal.of(tmp_path).card["splits"]
     assert splits["test"] == ["data/test/b.laz"]
     assert sorted(splits["train"] + splits["val"]) == ["c.laz", "data/train/a.laz"]
+
+
+def test_a_sweep_is_told_by_its_crowding_around_the_origin(tmp_path):
+    up, around = np.radians(np.mgrid[2:20:0.5, 0:360:0.5]).reshape(2, -1)
+    xyz = np.c_[np.cos(around) / np.tan(up), np.sin(around) / np.tan(up), -np.ones(len(up))]
+    for shift, sensor in (0, "spinning"), (500, "stations"):
+        np.savez(tmp_path / "a", points=xyz + shift, label=np.ones(len(xyz)))
+        assert Inspection.of(tmp_path / "a.npz").sensor == sensor
 
 
 def test_the_spacing_does_not_depend_on_the_order_of_the_points(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from sklearn.model_selection import cross_val_score
 from mink_openset.config import load_recipe
 from mink_openset.data.rooms import KINDS, generate_room
 from mink_openset.data.rooms.furniture import make_piece
-from mink_openset.data.rooms.solids import BOX, CYLINDER, ELLIPSOID, cast, solid
+from mink_openset.data.solids import BOX, CYLINDER, ELLIPSOID, cast, solid
 
 GREY = np.full(3, 0.5)
 CARD = load_recipe("demo", {}).data.task

@@ -43,7 +43,7 @@ def test_a_missing_field_is_named_with_the_way_out():
 def test_a_crop_is_an_upright_cylinder(rng):
     xyz = rng.normal(size=(500, 3)).astype(np.float32)
     distances = np.linalg.norm(xyz[:, :2] - xyz[7, :2], axis=1)
-    kept = crop(Scene(xyz, np.arange(500)), 7, 50).labels
+    kept = crop(Scene(xyz, np.arange(500)), 7, 50)
     assert set(kept) == set(np.argsort(distances)[:50])
 
 

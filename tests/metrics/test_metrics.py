@@ -9,6 +9,7 @@ from sklearn import metrics
 
 from mink_openset.data.scene import IGNORED, UNKNOWN
 from mink_openset.metrics.confusion import Confusion
+from mink_openset.metrics.places import Places
 from mink_openset.metrics.ranking import Detection, Ranking
 
 
@@ -78,3 +79,18 @@ def test_iou_counts_unknown_points_as_false_positives_and_ignored_ones_nowhere(r
     iou = 100 * metrics.jaccard_score(labels[kept], predicted[kept], labels=[0, 1, 2], average=None)
     assert confusion.iou() == pytest.approx([*iou, None])
     assert confusion.miou() == pytest.approx(iou.mean())
+
+
+def test_each_place_is_judged_by_the_threshold_of_the_others(rng):
+    places, parts = Places(), {}
+    for name, shift in ("a", 0), ("b", 0.5), ("c", -1):
+        is_unknown = rng.random(40_000) < 0.1
+        parts[name] = (rng.normal(shift, 1, 40_000) + is_unknown).astype("f4"), is_unknown
+        for rows in np.split(np.arange(40_000), 2):
+            places.add(name, parts[name][0][rows], is_unknown[rows])
+    for name, figures in places.figures(0.05).items():
+        others = np.concatenate([s[~u] for other, (s, u) in parts.items() if other != name])
+        scores, is_unknown = parts[name]
+        flagged = 100 * np.mean(scores[~is_unknown] > np.quantile(others, 0.95))
+        expected = {"auroc": 100 * metrics.roc_auc_score(is_unknown, scores), "flagged": flagged}
+        assert figures == pytest.approx(expected, abs=0.06)

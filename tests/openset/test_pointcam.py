@@ -16,8 +16,8 @@ from mink_openset.inference.network import Network
 from mink_openset.metrics.ranking import Ranking
 from mink_openset.models.backbone import Level
 from mink_openset.openset.calibration import calibrate, threshold_at
-from mink_openset.openset.pointcam import spread_sample
-from mink_openset.openset.scorers import max_logit, msp
+from mink_openset.openset.sampling import spread_sample
+from mink_openset.openset.scorers import SCORERS
 from mink_openset.openset.upe import UnknownPointEstimator
 from mink_openset.openset.ups import UnknownPointSimulator
 
@@ -125,28 +125,22 @@ def test_psi_sees_neither_the_origin_nor_a_stray_point():
 
 
 def test_the_upe_loss_is_alpha_times_the_mse_of_the_labelled_points(recipe, rng):
-    network = Network(load_recipe(recipe, {"openset.upe.alpha": 3}))
+    network = Network(load_recipe(recipe, {"openset.method": "pointcam", "openset.upe.alpha": 3}))
     scene = cloud(rng, 500)
     scene.labels[:100], scene.labels[100:200] = SIMULATED, IGNORED
     batch = network.batch([scene])
     output = network(batch)
-    score = network.method.scores(output, batch)["upe"]
+    score = network.method.scores(output, batch, ["upe"])["upe"]
     expected = 3 * ((score[:100] - 1).square().sum() + score[200:].square().sum()) / 400
     torch.testing.assert_close(network.method.losses(output, batch)["upe"], expected)
 
 
 def test_labels_and_baseline_scores_leave_out_the_extra_logit(recipe, rng):
     network, scene = Network(load_recipe(recipe, {})), cloud(rng, 500)
-    before = network.judge(scene)
+    before = network.judge(scene, list(SCORERS))
     network.backbone.final.bias.data[0, SIMULATED] = 1000
-    after = network.judge(scene)
+    after = network.judge(scene, list(SCORERS))
     np.testing.assert_equal(vars(after), vars(before))
-
-
-def test_baseline_scores_on_paper():
-    logits = torch.tensor([[0.0, math.log(3)], [2.0, 2.0], [0.0, 25.0]])
-    assert msp(logits).tolist() == pytest.approx([0.25, 0.5, math.exp(-25)], rel=1e-4, abs=0)
-    assert max_logit(logits).tolist() == pytest.approx([-math.log(3), -2, -25])
 
 
 @pytest.mark.parametrize("rate", [0, 0.0003, 0.0123, 0.05, 0.5])

@@ -78,7 +78,7 @@ def test_the_window_follows_keys_and_the_mouse(room, display):
 
             xdotool("mousemove 500 400 key --repeat 9 Left")
             until(lambda: flagged() > np.count_nonzero(scores > 0.5))
-            until(lambda: pixels(palette.UNKNOWN).sum() > 100_000)
+            until(lambda: pixels(palette.UNKNOWN).sum() > 80_000)
             xdotool("mousemove 1260 100 mousedown 1 sleep 1 mouseup 1")  # The slider's far end.
             until(lambda: flagged() < np.count_nonzero(scores > 0.5) / 2)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mink_openset.data.rooms.layout import Room
-from mink_openset.data.rooms.solids import cast, yaw
+from mink_openset.data.solids import cast, yaw
 from mink_openset.io.cloud import PointCloud
 
 # A point's label is the position of its kind.

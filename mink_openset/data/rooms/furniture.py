@@ -8,7 +8,7 @@ from itertools import pairwise, product
 import numpy as np
 from numpy.random import Generator
 
-from mink_openset.data.rooms.solids import BOX, CYLINDER, ELLIPSOID, Solid, solid
+from mink_openset.data.solids import BOX, CYLINDER, ELLIPSOID, Solid, solid
 
 
 def material(rng: Generator) -> np.ndarray:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from mink_openset.data.rooms.furniture import make_piece, material
-from mink_openset.data.rooms.solids import BOX, CYLINDER, Solid, solid, yaw
+from mink_openset.data.solids import BOX, CYLINDER, Solid, solid, yaw
 
 THICKNESS = 0.3
 

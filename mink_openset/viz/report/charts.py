@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterable, Mapping, Sequence, Sized
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ Figure = dict[str, Any]
 
 CURVE_POINTS, BINS = 400, 60
 LONGEST = 24  # letters of a name on an axis
-KNOWN = "#3174e8"
 LINES = [palette.UNKNOWN, *(palette.CLASSES[i] for i in (6, 8, 5, 10, 7, 9, 11, 12, 13, 1, 14, 16))]
 
 
@@ -157,14 +157,11 @@ def _line(name: str, x: Sequence[float], y: Sequence[float], line: Figure) -> Fi
 
 
 def _histogram(name: str, ranking: Ranking, threshold: float) -> Figure:
-    scores, unknown, known = ranking.table()
     bars = []
-    for kind, counts, color in ("known", known, KNOWN), ("unknown", unknown, palette.UNKNOWN):
-        if counts.any():
-            shares, edges = np.histogram(scores.astype(float), BINS, weights=counts / counts.sum())
-            x, y = ((edges[1:] + edges[:-1]) / 2).tolist(), (100 * shares).tolist()
-            marker = {"color": color, "opacity": 0.55}
-            bars.append({"type": "bar", "name": kind, "x": x, "y": y, "marker": marker})
+    for kind, (shares, edges) in ranking.histograms(BINS).items():
+        x, y = [(a + b) / 2 for a, b in pairwise(edges)], [100 * share for share in shares]
+        marker = {"color": palette.UNKNOWN if kind == "unknown" else palette.KNOWN, "opacity": 0.55}
+        bars.append({"type": "bar", "name": kind, "x": x, "y": y, "marker": marker})
     mark = {"type": "line", "x0": threshold, "x1": threshold, "yref": "paper", "y0": 0, "y1": 1}
     mark |= {"line": {"dash": "dash", "width": 1.5}, "name": "threshold", "showlegend": True}
     y_axis = _axis("points of that kind, %", type="log", dtick=1, exponentformat="none")

@@ -13,6 +13,8 @@ from mink_openset.sparse import select
 from mink_openset.training.sampler import Sampler
 from mink_openset.training.trainer import Objective, Trainer
 
+SCORES = "maxlogit", "raycam"
+
 needs_a_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
@@ -31,18 +33,19 @@ def step_and_verdict(trainer):
     losses = Objective(network, trainer.sampler.frequencies)(trainer.draw())
     losses["total"].backward()
     gradient = torch.cat([parameter.grad.flatten() for parameter in network.parameters()])
-    verdict = network.judge(trainer.sampler.draw(np.random.default_rng(0), 60))
-    return losses["total"].cpu(), gradient.cpu(), torch.from_numpy(verdict.scores["maxlogit"])
+    verdict = network.judge(trainer.sampler.draw(np.random.default_rng(0), 60), SCORES)
+    return losses["total"].cpu(), gradient.cpu(), *map(torch.from_numpy, verdict.scores.values())
 
 
 @pytest.mark.parametrize(
     ("precision", "tolerance"), [("fp32", 2e-3), pytest.param("bf16", 0.2, marks=needs_a_gpu)]
 )
 def test_a_step_and_a_prediction_match_the_cpu(device, recipe, monkeypatch, precision, tolerance):
-    expected = step_and_verdict(trainer_on("cpu", recipe, precision="fp32"))
+    method = {"openset.method": "raycam"}
+    expected = step_and_verdict(trainer_on("cpu", recipe, precision="fp32", **method))
     if device.type == "cpu":
         monkeypatch.setattr(select, "resolve_engine", lambda *_: "triton")
-    trainer = trainer_on(device, recipe, precision=precision)
+    trainer = trainer_on(device, recipe, precision=precision, **method)
     assert trainer.network.engine.func.__name__ == "TritonEngine"
     for a, b in zip(step_and_verdict(trainer), expected, strict=True):
         assert (a - b).norm() <= tolerance * b.norm()

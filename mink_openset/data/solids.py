@@ -26,7 +26,7 @@ class Solid:
     shape: int
     centre: np.ndarray
     axes: np.ndarray
-    color: np.ndarray
+    color: np.ndarray | None = None
     kind: str = ""
     returns: float = 0.98
 

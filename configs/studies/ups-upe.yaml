@@ -1,0 +1,6 @@
+# PointCaM's ablation of its two parts.
+recipe: demo
+variants:
+  neither: {set: {openset.method: none}, scores: [msp, maxlogit]}
+  UPS: {set: {openset.method: pointcam, openset.upe.alpha: 0}, scores: [msp, maxlogit, extra]}
+  UPS and UPE: {set: {openset.method: pointcam}, scores: [msp, maxlogit, extra, upe]}

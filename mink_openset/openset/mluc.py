@@ -1,0 +1,25 @@
+"""MLUC's metric learning (Cen et al., 3DV 2021)."""
+
+from torch import Tensor
+
+from mink_openset.models.backbone import Output
+from mink_openset.openset.method import Method
+from mink_openset.openset.scorers import Evidence
+
+LENGTH = 3  # of a prototype
+
+
+class Mluc(Method):
+    """The backbone's outputs are a place among fixed one-hot prototypes, and the logits are the
+    negative squared distances to those. Unknown points fall amid them, where the sum is least."""
+
+    scorers = ("mluc", *Method.scorers)
+
+    def logits(self, output: Output) -> Tensor:
+        place = output.logits.features
+        return 2 * LENGTH * place - place.square().sum(1, keepdim=True) - LENGTH**2
+
+    def score(self, name: str, evidence: Evidence) -> Tensor:
+        if name != "mluc":
+            return super().score(name, evidence)
+        return evidence.at_points(evidence.z.sum(0))

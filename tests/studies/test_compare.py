@@ -1,0 +1,84 @@
+import csv
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from PIL import Image
+
+from mink_openset.errors import InputError
+from mink_openset.studies import tables
+from mink_openset.studies.study import load_study
+
+SHIPPED = sorted((Path(__file__).parents[2] / "configs/studies").glob("*.yaml"))
+
+
+def write_study(folder, recipe, variants, **more):
+    values = {"recipe": str(recipe), "variants": variants, **more}
+    (folder / "mine.yaml").write_text(yaml.safe_dump(values, sort_keys=False))
+    return str(folder / "mine.yaml")
+
+
+def test_a_study_outlives_a_signal_reuses_its_runs_and_gives_their_means(cli, recipe, tmp_path):
+    variants = {"Closed set": {"set": {"openset.method": "none"}, "scores": ["msp", "react"]}}
+    variants |= {
+        name: {"set": {"openset": {"method": name}}} for name in ("real", "mluc", "mcdropout")
+    }
+    study = write_study(tmp_path, recipe, variants, seeds=[0, 1], set={"train.steps": 3})
+    command = [sys.executable, "-m", "mink_openset", "compare", study]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as first:
+        next(line for line in first.stderr if "with real" in line)
+        first.send_signal(signal.SIGTERM)
+    out = tmp_path / "runs/mine"
+    assert first.returncode
+    assert not (out / "table.md").exists()
+
+    finished = (out / "closed-set/seed0/model.safetensors").stat().st_mtime_ns
+    printed = cli("compare", study, cwd=tmp_path).stdout
+    assert (out / "closed-set/seed0/model.safetensors").stat().st_mtime_ns == finished
+    assert printed.startswith((out / "table.md").read_text())
+
+    rows = list(csv.DictReader((out / "table.csv").read_text().splitlines()))
+    assert [row["Score"] for row in rows] == ["msp", "react", "real", "mluc", "mcdropout"]
+    runs = [json.loads(path.read_text()) for path in out.glob("closed-set/*/metrics.json")]
+    aurocs = [run["scorers"]["react"]["auroc"] for run in runs]
+    found = float(rows[1]["AUROC"]), float(rows[1]["AUROC sd"])
+    assert found == pytest.approx((np.mean(aurocs), np.std(aurocs, ddof=1)), abs=1e-3)
+    assert float(rows[2]["parameters, k"]) - float(rows[0]["parameters, k"]) == pytest.approx(0.099)
+    assert all(float(row["step, ms"]) > 0 for row in rows)
+    for name in ("scene.png", "densities.png"):
+        assert np.asarray(Image.open(out / name).convert("L")).std() > 10
+
+    refused = cli("compare", study, "--set", "train.steps=4", cwd=tmp_path, ok=False)
+    assert "train.steps" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("variants", "message"),
+    [
+        ({"a": None, "b": {"set": {"train.step": 1}}}, "variant 'b'.*did you mean 'steps'"),
+        ({"a": {"scores": "real"}}, "variant 'a'.*has no 'real'"),
+        ({"A b": None, "a/B": None}, "share the folder a-b"),
+    ],
+)
+def test_a_mistake_in_any_variant_shows_at_once(recipe, tmp_path, variants, message):
+    with pytest.raises(InputError, match=message):
+        load_study(write_study(tmp_path, recipe, variants), {})
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
+def test_a_shipped_study_has_three_seeds_and_no_two_variants_alike(path):
+    variants = load_study(path.stem, {})
+    configs = {config.model_dump_json() for v in variants for config in v.runs.values()}
+    assert len(configs) == 3 * len(variants)
+
+
+def test_names_stay_text_in_every_table():
+    rows = [tables.Row({"Variant": "=a|b_c & 5%"}, {"x": [1, 2, None], "y": [None], "z": [3]})]
+    assert tables.markdown(rows).splitlines()[2] == r"| =a\|b\_c \& 5% | 1.5 ± 0.7 | – | 3.0 |"
+    assert r"=a$|$b\_c \& 5\% & 1.5 $\pm$ 0.7 & -- & 3.0 \\" in tables.latex(rows)
+    assert tables.spreadsheet(rows).splitlines()[1] == "'=a|b_c & 5%,1.5,0.707,,,3.0,"
