@@ -17,10 +17,13 @@ EVEN = 0.7  # At 1, a site is as likely on any part of the ground; at 0, at any 
 
 
 class ObjectSimulator(Settings):
-    """Tries that many objects of each kind in a crop."""
+    """Tries `count` objects in a crop, of which `casts` are ray-cast and the rest are grafts.
 
-    grafts: NonNegativeInt = 2
-    casts: NonNegativeInt = 1
+    By default that is one, and none for a spinning sensor, where they cost several points of mIoU.
+    """
+
+    count: NonNegativeInt = 3
+    casts: NonNegativeInt | None = None
 
     def __call__(
         self,
@@ -40,7 +43,9 @@ class ObjectSimulator(Settings):
 
         kept, objects = np.zeros(len(scene), bool), []
         kept[rows] = True
-        for make in [graft] * self.grafts + [cast_object] * self.casts:
+        casts = int(sensor != "spinning") if self.casts is None else self.casts
+        for number in range(self.count):
+            make = graft if number < self.count - casts else cast_object
             site = find_site(scene, spots, obstacles, sensor, voxel, rng)
             made = make(scene, some, site, voxel, rng) if site else None
             if made and 0 < len(made[0]) < LARGEST[make] * len(rows):
