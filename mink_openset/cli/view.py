@@ -1,5 +1,5 @@
+import ctypes
 import math
-import os
 import shlex
 import sys
 from importlib import import_module
@@ -86,9 +86,16 @@ def _window() -> ModuleType:
             f"Open3D lacks a system library ({error}); on Debian or Ubuntu run "
             f"apt install libegl1 libgl1 libgomp1 libusb-1.0-0, {INSTEAD}"
         ) from None
-    if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
-        raise InputError(f"there is no display for a window; set DISPLAY, {INSTEAD}")
+    # With a display that does not answer, Open3D would run unseen for ever.
+    if sys.platform == "linux" and not _display_answers():
+        raise InputError(f"no display answers, so there is no window; check DISPLAY, {INSTEAD}")
     return window
+
+
+def _display_answers() -> bool:
+    x11 = ctypes.CDLL("libX11.so.6")  # Open3D has loaded it.
+    x11.XOpenDisplay.restype = ctypes.c_void_p
+    return bool(x11.XOpenDisplay(None))
 
 
 def _install_line() -> str:

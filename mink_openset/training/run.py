@@ -69,7 +69,9 @@ def _finish(
     model.predict(cloud).save(folder.example / f"scan.labelled{suffix}")
 
     metrics = evaluation.metrics(model.threshold)
-    figures = {f"val/{k.replace('.', '/')}": v for k, v in flatten(metrics).items()}
+    figures = {
+        f"val/{k.replace('.', '/')}": v for k, v in flatten(metrics | {"places": {}}).items()
+    }
     curves.add(
         {k: v for k, v in figures.items() if isinstance(v, float)}, network.config.train.steps
     )

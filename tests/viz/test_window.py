@@ -99,9 +99,9 @@ def test_the_window_follows_keys_and_the_mouse(room, display):
             viewer.kill()
 
 
-def test_with_no_display_it_points_to_screenshots(cli, room, monkeypatch):
-    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
-        monkeypatch.delenv(name, raising=False)
+@pytest.mark.parametrize("name", ["", ":5999"])
+def test_with_no_display_it_points_to_screenshots(cli, room, monkeypatch, name):
+    monkeypatch.setenv("DISPLAY", name)
     assert "--screenshot" in cli("view", room[0], ok=False).stderr
 
 
