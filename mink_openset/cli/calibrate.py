@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from mink_openset.cli.options import Assignments, Run
+from mink_openset.cli.options import Assignments, Run, changes
 
 
 def calibrate(
@@ -15,18 +15,17 @@ def calibrate(
     assignments: Assignments = None,
 ) -> None:
     """Set a model's threshold anew, for another site or sensor."""
-    from mink_openset.documents import parse_assignments
     from mink_openset.inference.evaluation import recorded_root
     from mink_openset.inference.model import Model
     from mink_openset.inference.recalibration import known_scores
-    from mink_openset.inference.store import StoredModel
+    from mink_openset.inference.store import StoredModel, folder_of
     from mink_openset.openset import calibration
     from mink_openset.training.folder import RunFolder
 
-    source = run.parent if run.is_file() else run
+    source = folder_of(run)
     source = source if source.name not in ("", "..") else source.resolve()
     folder = RunFolder(out or source.with_name(f"{source.name}-calibrated"))
-    model = Model.load(run, parse_assignments(assignments or []))
+    model = Model.load(run, changes(assignments))
     config = model.config.changed({"data.root": recorded_root(run)}, ("data.root",))
     folder.check_available(config, resume=False)
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mink_openset.cli.options import Assignments, Data
+from mink_openset.cli.options import Assignments, Data, changes
 
 
 def compare(
@@ -16,16 +16,14 @@ def compare(
 ) -> None:
     """Train a study's variants with each seed, and write one table."""
     from mink_openset import ranks
-    from mink_openset.documents import parse_assignments
     from mink_openset.errors import Stopped
     from mink_openset.studies import comparison
     from mink_openset.studies.study import load_study
 
     ranks.join()
-    changes = parse_assignments(assignments or []) | ({"data.root": data} if data else {})
     out = out or Path("runs", Path(study).stem)
     try:
-        print(comparison.compare(load_study(study, changes), out))
+        print(comparison.compare(load_study(study, changes(assignments, data)), out))
     except Stopped as stop:
         stop.way_on = "run the same command to go on"
         raise

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from mink_openset.cli.options import Assignments, Data, Run, SplitName
+from mink_openset.cli.options import Assignments, Data, Run, SplitName, changes
 from mink_openset.cli.output import print_metrics
 
 
@@ -16,12 +16,10 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled scenes."""
     from mink_openset import ranks
-    from mink_openset.documents import parse_assignments
     from mink_openset.inference.evaluation import evaluate_run
 
     ranks.join()
-    changes = parse_assignments(assignments or []) | ({"data.root": data} if data else {})
-    model, evaluation = evaluate_run(run, split, changes)
+    model, evaluation = evaluate_run(run, split, changes(assignments, data))
     metrics = evaluation.metrics(model.threshold)
     if as_json:
         print(json.dumps(metrics, indent=2))

@@ -1,7 +1,7 @@
 """Arguments that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,3 +12,10 @@ Assignments = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a setting; the value is YAML. Repeatable."),
 ]
+
+
+def changes(assignments: list[str] | None, data: Path | None = None) -> dict[str, Any]:
+    """The settings that --set and --data ask for, under dotted keys."""
+    from mink_openset.documents import parse_assignments  # YAML would slow --help.
+
+    return parse_assignments(assignments or []) | ({"data.root": data} if data else {})

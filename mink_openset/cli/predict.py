@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from mink_openset.cli.options import Assignments, Run
+from mink_openset.cli.options import Assignments, Run, changes
 from mink_openset.cli.output import report_error
 from mink_openset.errors import InputError
 from mink_openset.progress import track
@@ -23,14 +23,13 @@ def predict(
 ) -> None:
     """Give every point a class and an unknown score."""
     from mink_openset import ranks
-    from mink_openset.documents import parse_assignments
     from mink_openset.inference.destinations import plan
     from mink_openset.inference.labelling import label_files
     from mink_openset.inference.model import Model
 
     ranks.join()
     jobs = ranks.once(plan)(inputs, out)
-    model = Model.load(run, parse_assignments(assignments or []))
+    model = Model.load(run, changes(assignments))
     failures = []
     for outcome in track(label_files(model, jobs, classify), "predicting", total=len(jobs)):
         if isinstance(outcome, InputError):

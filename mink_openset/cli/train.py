@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mink_openset.cli.options import Assignments, Data
+from mink_openset.cli.options import Assignments, Data, changes
 from mink_openset.cli.output import command_line, print_metrics
 
 
@@ -22,13 +22,11 @@ def train(
     """Train a model, set its threshold and evaluate it."""
     from mink_openset import ranks
     from mink_openset.config import load_recipe
-    from mink_openset.documents import parse_assignments
     from mink_openset.training import run
     from mink_openset.training.folder import RunFolder
 
     ranks.join()
-    changes = parse_assignments(assignments or []) | ({"data.root": data} if data else {})
-    config = load_recipe(recipe, changes)
+    config = load_recipe(recipe, changes(assignments, data))
     folder = RunFolder(out or Path("runs", config.name))
     print_metrics(run.train(config, folder, resume))
     print(f"\nThe model is in {folder.path}. Open {folder.report} to see how good it is.")

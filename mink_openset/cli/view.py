@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mink_openset.cli.options import Assignments
+from mink_openset.cli.options import Assignments, changes
 from mink_openset.errors import InputError, suggest
 from mink_openset.progress import say
 
@@ -38,7 +38,6 @@ def view(
     assignments: Assignments = None,
 ) -> None:
     """Look at a prediction, in a window or as a picture."""
-    from mink_openset.documents import parse_assignments
     from mink_openset.files import replacing
     from mink_openset.viz import views
     from mink_openset.viz.exhibit import Exhibit
@@ -57,7 +56,7 @@ def view(
         raise InputError("--set: changes how a model predicts; pass --run too, or use --threshold")
     window = None if screenshot else _window()
 
-    exhibit = Exhibit.read(file, run, parse_assignments(assignments or []))
+    exhibit = Exhibit.read(file, run, changes(assignments))
     if not exhibit.legend.scorer:
         say(f"note: {file} holds no class names or threshold, so they are guessed; pass --run RUN")
     possible = views.available(exhibit)

@@ -35,7 +35,11 @@ class Source(ABC):
         """A scene, in parts, with its codes in `label_field`."""
 
     def place(self, name: str) -> str:
-        """Scenes of one place have one name for it, which tells no path and no coordinate."""
+        """Scenes of one place have one name for it."""
+        return self.title(name)
+
+    def title(self, name: str) -> str:
+        """A scene's name, without the data folder's path or a coordinate."""
         path = Path(name.partition(" where ")[0])
         inside = self._root and path.is_relative_to(self._root)
         return path.relative_to(self.root).as_posix() if inside else path.name

@@ -15,6 +15,7 @@ from mink_openset.documents import flatten, read_yaml
 from mink_openset.errors import InputError
 from mink_openset.inference.model import ADJUSTABLE, Model
 from mink_openset.inference.network import Network, Verdict
+from mink_openset.inference.store import folder_of
 from mink_openset.metrics.confusion import Confusion
 from mink_openset.metrics.places import Places
 from mink_openset.metrics.ranking import Ranking
@@ -123,7 +124,7 @@ def _share(counts: np.ndarray, chosen: np.ndarray) -> float | None:
 
 def recorded_root(run: Path) -> str | None:
     """Where the data was in training. The model itself does not say."""
-    recorded = (run.parent if run.is_file() else run) / "config.yaml"
+    recorded = folder_of(run) / "config.yaml"
     return flatten(read_yaml(recorded)).get("data.root") if recorded.is_file() else None
 
 

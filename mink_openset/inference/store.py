@@ -20,6 +20,11 @@ FORMAT_VERSION = 1
 THRESHOLDS = "thresholds."
 
 
+def folder_of(run: Path) -> Path:
+    """A run is given by its folder, or by its model's file."""
+    return run.parent if run.is_file() else run
+
+
 def check_version(path: Path, version: object) -> None:
     if str(version) != str(FORMAT_VERSION):
         raise InputError(

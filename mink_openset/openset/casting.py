@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from mink_openset.data.scene import Scene
-from mink_openset.data.solids import BOX, CYLINDER, ELLIPSOID, Solid, cast
+from mink_openset.data.solids import BOX, CYLINDER, ELLIPSOID, Solid, cast, yaw
 from mink_openset.data.transforms import nearest
 from mink_openset.openset.sites import Site, towards
 
@@ -69,7 +69,7 @@ def _solids(size: np.ndarray, foot: np.ndarray, rng: np.random.Generator) -> lis
 
     leaning = rng.random((count, 1)) < rng.choice([0, 0.5])
     leans = rotation.from_rotvec(leaning * rng.normal(0, 0.4, (count, 3))).as_matrix()
-    heading = rotation.from_rotvec([0, 0, rng.uniform(0, 2 * np.pi)]).as_matrix()
+    heading = yaw(rng.uniform(0, 2 * np.pi)).as_matrix()
     shapes = rng.choice([BOX, CYLINDER, ELLIPSOID], count, p=[0.5, 0.3, 0.2])
     # A cylinder is round along its first two axes, so it lies down when they are rolled.
     return [

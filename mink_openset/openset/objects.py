@@ -19,7 +19,7 @@ EVEN = 0.7  # At 1, a site is as likely on any part of the ground; at 0, at any 
 class ObjectSimulator(Settings):
     """Tries `count` objects in a crop, of which `casts` are ray-cast and the rest are grafts.
 
-    By default that is one, and none for a spinning sensor, where they cost several points of mIoU.
+    By default that is one, and none for a spinning sensor, where near walls pass for them.
     """
 
     count: NonNegativeInt = 3

@@ -17,15 +17,16 @@ def smoothed(scores: Tensor, classes: Tensor, voxels: Voxels) -> Tensor:
 
     That mean spreads over cells two voxels wide, and reaches no farther than a tile's margin.
     """
-    cells, maps = voxels.grid.coordinates(LEVEL), voxels.maps
+    count, maps = voxels.grid.size(LEVEL), voxels.maps
     if isinstance(maps, KernelMaps):
         pairs, rows = maps.get(LEVEL, 3), voxels.grid.point_rows[LEVEL]
     else:
+        cells = voxels.grid.coordinates(LEVEL)
         grid = Grid(cells[:, 1:], np.bincount(cells[:, 0]).tolist(), depth=0)
         pairs, rows = KernelMaps(grid).get(0, 3), voxels.tensor(voxels.grid.point_rows[LEVEL])
         rows = grid.point_rows[0][rows.numpy(force=True)]
     values, kinds = scores.numpy(force=True), classes.numpy(force=True)
-    return scores.new_tensor(_spread(values, kinds, rows, len(cells), pairs.source, pairs.target))
+    return scores.new_tensor(_spread(values, kinds, rows, count, pairs.source, pairs.target))
 
 
 @serial

@@ -36,7 +36,7 @@ def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, 
     trained_on = {Path(name).resolve() for name in sampler.split.names}
     if shared := [name for name in validation.names if Path(name).resolve() in trained_on]:
         raise InputError(f"{shared[0]}: is in both train and val; change data.splits")
-    count_known(validation, "val")
+    count_known(validation)
     trainer = Trainer(network, sampler)
 
     with folder.claim(config, resume):

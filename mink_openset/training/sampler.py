@@ -16,7 +16,7 @@ from mink_openset.progress import say, track
 SMALLEST_TILE = 250_000  # points; a crop is searched for among all of its tile's
 
 
-def count_known(split: Split, name: str) -> tuple[list[tuple[int, int]], np.ndarray]:
+def count_known(split: Split) -> tuple[list[tuple[int, int]], np.ndarray]:
     """The scan and the number of each tile, and its (tiles, classes) points. Reading every scan
     also finds a bad file before training."""
 
@@ -25,10 +25,10 @@ def count_known(split: Split, name: str) -> tuple[list[tuple[int, int]], np.ndar
         return [np.bincount(own[own >= 0], minlength=len(split.card.known)) for own in labels]
 
     rows = ranks.share_out(count, range(len(split)))
-    scans = list(track(rows, f"reading {name}", total=len(split)))
+    scans = list(track(rows, f"reading {split.name}", total=len(split)))
     counts = np.array([tile for scan in scans for tile in scan])
     if not counts.any():
-        raise InputError(f"data.splits.{name}: has no point of a known class; check the card")
+        raise InputError(f"data.splits.{split.name}: has no point of a known class; check the card")
     return [(i, tile) for i, scan in enumerate(scans) for tile in range(len(scan))], counts
 
 
@@ -38,7 +38,7 @@ class Sampler:
     def __init__(self, config: Config) -> None:
         tiles = TileSettings(points=max(SMALLEST_TILE, 8 * config.train.crop_points), margin=0)
         self.split, self._config = Split(config.data, "train", tiles, training=True), config
-        self._tiles, self._counts = count_known(self.split, "train")
+        self._tiles, self._counts = count_known(self.split)
         self.frequencies = self._counts.sum(0) / self._counts.sum()
         for name, frequency in zip(self.split.card.known, self.frequencies, strict=True):
             if not frequency:

@@ -55,7 +55,7 @@ class Canvas:
 
     def __init__(self, xyz: np.ndarray, width: int, whole: bool = False) -> None:
         """`whole` keeps a room's ceiling and near walls."""
-        self.framing = framing = Framing.of(xyz)
+        framing = Framing.of(xyz)
         self.height = round(width * np.clip(framing.size[1] / framing.size[0], 0.45, 0.85))
         shape = FINE * np.array([self.height, width])
         scale = (1 - 2 * BORDER) * (shape[::-1] / framing.size[:2]).min()

@@ -36,7 +36,7 @@ def draw(
             _bars("IoU by class, %", metrics["iou"], colors, 100),
             _confusion(list(colors), evaluation.confusion.counts),
         ],
-        "curves": _curves(rankings, metrics, model) if judged else [],
+        "curves": _curves(rankings, metrics) if judged else [],
         "histograms": [_histogram(n, r, model.thresholds[n]) for n, r in rankings.items()],
         "flagged": [
             *([_bars("Unknown classes: points found, %", found, {}, 100)] if judged else []),
@@ -111,9 +111,7 @@ def _confusion(names: list[str], counts: np.ndarray) -> Figure:
     return _figure("Confusion, % of each true class", [cells], x, y, height=_tall(names))
 
 
-def _curves(
-    rankings: Mapping[str, Ranking], metrics: Mapping[str, Any], model: Model
-) -> list[Figure]:
+def _curves(rankings: Mapping[str, Ranking], metrics: Mapping[str, Any]) -> list[Figure]:
     roc, precision = [], []
     for i, (name, ranking) in enumerate(rankings.items()):
         figures, line = metrics["scorers"][name], {"color": LINES[i % len(LINES)], "width": 2}

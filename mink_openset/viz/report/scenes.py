@@ -1,7 +1,6 @@
 """The best and the worst scene, for the report to show in 3D."""
 
 from base64 import b64encode
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,13 +39,9 @@ def _scene(model: Model, evaluation: Evaluation, judged: Judged) -> dict[str, An
     shown = Framing(framing.axes, framing.centre, framing.size, np.zeros(len(xyz), bool))
     light = daylight(xyz, shown)
 
-    name, root = (
-        Path(evaluation.split.names[judged.scan].partition(" where ")[0]),
-        model.config.data.root,
-    )
-    name = name.relative_to(root) if root and name.is_relative_to(root) else Path(name.name)
+    name = evaluation.split.source.title(evaluation.split.names[judged.scan])
     return {
-        "name": f"{name}" + f", tile {judged.tile + 1} of {len(tiles)}" * (len(tiles) > 1),
+        "name": name + f", tile {judged.tile + 1} of {len(tiles)}" * (len(tiles) > 1),
         "miou": judged.miou,
         "cut": bool(framing.shell.any()),
         "xyz": _packed(((xyz - framing.centre) / framing.size[:2].max()).T.astype("<f4")),
