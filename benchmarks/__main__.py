@@ -19,8 +19,8 @@ def main():
     from mink_openset.sparse.cpu.target import BF16_DOT
     from mink_openset.sparse.select import DTYPES
 
-    def files(name):  # Its libraries are not needed on a GPU.
-        return lambda options: getattr(import_module("benchmarks.files"), name)(options)
+    def later(module, name):  # Their libraries are not needed on a GPU.
+        return lambda options: getattr(import_module(f"benchmarks.{module}"), name)(options)
 
     reports = {
         "speed": engines.report_speed,
@@ -28,8 +28,11 @@ def main():
         "scaling": engines.report_scaling,
         "commands": commands.report_commands,
         "methods": commands.report_methods,
-        "readers": files("report_readers"),
-        "survey": files("report_survey"),
+        "readers": later("files", "report_readers"),
+        "survey": later("files", "report_survey"),
+        "preparation": later("public", "report_preparation"),
+        "loading": later("public", "report_loading"),
+        "evaluation": later("public", "report_evaluation"),
     }
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", help="holds semantickitti/ and airborne/")

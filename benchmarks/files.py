@@ -93,15 +93,15 @@ def report_survey(options):
             for _ in range(options.rounds):
                 own = _without_the_network(model, scan, out)
                 out.unlink()
-                predict = _command("predict", run, scan, "--out", out)
-                view = _command("view", out, "--screenshot", out.with_suffix(".png"))
+                predict = measured("predict", run, scan, "--out", out)
+                view = measured("view", out, "--screenshot", out.with_suffix(".png"))
                 rounds.append([*predict, own, _laspy(scan, out), *view])
             *figures, own, bare, viewing, memory = np.min(rounds, 0)
             figures += own, bare, own / bare, viewing, memory
             row(f"{size:,}", *(f"{value:.2f}" for value in figures))
 
 
-def _command(*arguments):
+def measured(*arguments):
     """Its seconds and gigabytes. The small process in between keeps ours out of the count."""
     watch = "import subprocess, sys, resource as r; subprocess.check_call(sys.argv[1:])"
     watch += "; print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"

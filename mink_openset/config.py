@@ -1,10 +1,18 @@
 """The one config. Each section is declared beside the code that reads it."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from mink_openset.data.settings import DataSettings, read_card
 from mink_openset.data.tiles import TileSettings
@@ -12,11 +20,12 @@ from mink_openset.documents import apply_changes, find_yaml, flatten, read_yaml
 from mink_openset.errors import InputError
 from mink_openset.models import BACKBONES
 from mink_openset.openset import OpenSetSettings
-from mink_openset.settings import Settings, Share, one_of
+from mink_openset.settings import AbsolutePath, Settings, Share, one_of
 
 
 class ModelSettings(Settings):
     backbone: Annotated[str, one_of(BACKBONES)] = "minkunet_small"
+    weights: AbsolutePath | None = None
 
 
 class TrainSettings(Settings):
@@ -30,6 +39,7 @@ class TrainSettings(Settings):
     balance_crops: Share = 0.5
     balance_loss: Share = 0.25
     dice: NonNegativeFloat = 1.0
+    loaders: NonNegativeInt | None = None
     checkpoint_every: PositiveInt = 200
     look_every: PositiveInt = 500
 
@@ -45,6 +55,7 @@ class Config(Settings):
     openset: OpenSetSettings = OpenSetSettings()
     train: TrainSettings = TrainSettings()
     tiles: TileSettings = TileSettings()
+    tta: int = Field(1, ge=1, le=8)
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
@@ -76,4 +87,6 @@ def load_recipe(recipe: str | Path, changes: Mapping[str, Any]) -> Config:
             data["card"] = path.parent / card
         if any(key.startswith("data.card.") for key in changes):
             data["card"] = read_card(data.get("card"))
+    if isinstance(model := values.get("model"), dict) and isinstance(model.get("weights"), str):
+        model["weights"] = path.parent / os.path.expanduser(model["weights"])  # noqa: PTH111
     return Config.parse(apply_changes(values, changes), recipe)

@@ -11,7 +11,7 @@ import yaml
 
 from mink_openset.errors import InputError, suggest
 
-OWN_NAMES = "known", "unknown", "ignored", "variants"  # Their keys are the user's own names.
+OWN_NAMES = "known", "unknown", "ignored", "variants", "folds"  # Their keys are the user's own.
 ODD = re.compile(r"(?i)[-+]?0\w|.*:|\d+-\d|yes|no|on|off")
 
 

@@ -1,4 +1,4 @@
-"""Writing a file so that it is either whole or absent."""
+"""Writing a file so that it is either whole or absent, and knowing its format."""
 
 import errno
 import os
@@ -10,6 +10,14 @@ from typing import BinaryIO
 from mink_openset.errors import InputError
 
 PARTIAL = ".*.partial"  # What a killed process leaves behind.
+
+
+def check_version(path: Path, found: object, version: int) -> None:
+    if str(found) != str(version):
+        raise InputError(
+            f"{path}: has format version {found}, and this release reads {version}; "
+            "upgrade mink-openset"
+        )
 
 
 @contextmanager

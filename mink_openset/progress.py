@@ -6,6 +6,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
+from functools import cache
 from operator import length_hint
 from pathlib import Path
 from typing import TypeVar
@@ -20,6 +21,11 @@ SECONDS_BETWEEN_LINES = 15
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+@cache
+def note_once(message: str) -> None:
+    say(f"note: {message}")
 
 
 def silence() -> None:

@@ -1,7 +1,9 @@
 """What all settings share: strict validation, and errors that name the key."""
 
+import os
 import re
 from collections.abc import Collection
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar, get_origin
 
 from pydantic import (
@@ -32,6 +34,11 @@ def _words(value: Any) -> Any:
     return [word for words in texts for word in words]
 
 
+def _absolute(path: Path) -> Path:
+    return Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 (Path's can raise)
+
+
+AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Several = Annotated[list[T], BeforeValidator(_listed)]
 """A list, or a lone item that stands for a list of one."""

@@ -1,6 +1,7 @@
 """Values set aside, first in memory and then in a temporary file, so that memory stays bounded."""
 
 import pickle
+import threading
 import weakref
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -20,7 +21,7 @@ class Spool:
     """
 
     def __init__(self, megabytes: int = 0, shared: object = None) -> None:
-        self._room, self._shared = megabytes * 10**6, shared
+        self._room, self._shared, self._turn = megabytes * 10**6, shared, threading.Lock()
 
     def put(self, value: T) -> Callable[[], T]:
         """Returns the function that gives it back. Nobody may change it afterwards."""
@@ -28,7 +29,7 @@ class Spool:
             self._pack(value, scale := _Scale())
             self._room -= scale.bytes
             return lambda: value
-        with writing(Path(gettempdir()), "set TMPDIR to a folder with room"):
+        with self._turn, writing(Path(gettempdir()), "set TMPDIR to a folder with room"):
             start = self._file.seek(0, 2)
             self._pack(value, self._file)
             self._file.flush()
@@ -46,10 +47,11 @@ class Spool:
         packer.dump(value)
 
     def _unpack(self, start: int) -> Any:
-        self._file.seek(start)
-        unpacker = _Unpacker(self._file)
-        unpacker.shared = self._shared
-        return unpacker.load()
+        with self._turn:
+            self._file.seek(start)
+            unpacker = _Unpacker(self._file)
+            unpacker.shared = self._shared
+            return unpacker.load()
 
 
 class _Scale:

@@ -15,7 +15,9 @@ from mink_openset.cli.info import info
 from mink_openset.cli.init import init
 from mink_openset.cli.output import report_error
 from mink_openset.cli.predict import predict
+from mink_openset.cli.preprocess import preprocess
 from mink_openset.cli.report import report
+from mink_openset.cli.submission import submission
 from mink_openset.cli.train import train
 from mink_openset.cli.view import view
 from mink_openset.errors import InputError, Stopped
@@ -28,7 +30,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (init, train, evaluate, predict, view, report, calibrate, compare, info):
+EVERYDAY = info, init, train, evaluate, predict, view, report, calibrate
+for command in (*EVERYDAY, preprocess, compare, submission):
     app.command()(command)
 
 

@@ -10,7 +10,7 @@ from mink_openset.cli.output import command_line, print_metrics
 def train(
     recipe: Annotated[
         str,
-        Argument(metavar="RECIPE", help="A shipped name (demo, street, airborne) or a YAML file."),
+        Argument(metavar="RECIPE", help="A shipped name, such as demo, or a YAML file."),
     ],
     data: Data = None,
     out: Annotated[

@@ -5,6 +5,14 @@ import numpy as np
 from mink_openset.jit import serial
 
 
+def one_in_each(xyz: np.ndarray, width: float) -> np.ndarray:
+    """A point of every cell that has one."""
+    cells, count = group(xyz, width)
+    rows = np.empty(count, int)
+    rows[cells] = np.arange(len(cells))
+    return rows
+
+
 @serial
 def group(xyz: np.ndarray, width: float) -> tuple[np.ndarray, int]:
     """The number of each point's cell, and how many cells there are. By hashing, with no sort."""

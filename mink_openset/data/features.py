@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mink_openset.data.floors import over_the_floor, plan
+from mink_openset.data.floors import over_the_floor, touching
 from mink_openset.data.scene import Scene
 from mink_openset.data.voxels import DEPTH, Voxels
 
@@ -35,7 +35,7 @@ def offset(_: Scene, voxels: Voxels) -> Tensor:
 def height(_: Scene, voxels: Voxels) -> Tensor:
     """Height over the lowest voxel in the 3×3 columns around, each 16 voxels wide."""
     z, blocks = voxels.centroids[:, 2] / 2**DEPTH, voxels.rows(DEPTH)
-    columns, around = plan(voxels, DEPTH)  # There are few blocks, so this part is the CPU's.
+    columns, around = touching(voxels, DEPTH, flat=True)  # few, so this part is the CPU's
     bottoms = z.new_full([len(columns)], np.inf).scatter_reduce_(0, blocks, z, "amin")
     lowest = np.full(columns.max() + 1, np.inf)
     np.minimum.at(lowest, columns, bottoms.numpy(force=True))
@@ -47,7 +47,7 @@ def clearance(_: Scene, voxels: Voxels) -> Tensor:
     """Height over the local floor, at three widths. It tells grass from ground on any slope."""
     centroids, heights = voxels.centroids.numpy(force=True), []
     for level in (1, 2, 3):
-        columns, around = plan(voxels, level)
+        columns, around = touching(voxels, level, flat=True)
         columns = columns.take(voxels.rows(level).numpy(force=True))
         heights.append(over_the_floor(centroids, columns, around.source, around.target, 2**level))
     h = voxels.tensor(np.stack(heights))

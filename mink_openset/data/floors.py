@@ -10,10 +10,11 @@ from mink_openset.sparse.grid import Grid
 TOLERANCES = 1.0, 0.3, 0.1  # For each round of the fit, in column widths.
 
 
-def plan(voxels: Voxels, level: int) -> tuple[np.ndarray, KernelMap]:
-    """The column of each voxel of `level`, and the pairs of columns that touch."""
+def touching(voxels: Voxels, level: int, flat: bool = False) -> tuple[np.ndarray, KernelMap]:
+    """The cell of each voxel of `level`, and the pairs of cells that touch, on the CPU. Flat cells
+    are columns."""
     cells = voxels.grid.coordinates(level)
-    grid = Grid(cells[:, 1:] * (1, 1, 0), np.bincount(cells[:, 0]).tolist(), depth=0)
+    grid = Grid(cells[:, 1:] * (1, 1, not flat), np.bincount(cells[:, 0]).tolist(), depth=0)
     return grid.point_rows[0], KernelMaps(grid).get(0, 3)
 
 

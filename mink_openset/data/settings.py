@@ -1,16 +1,17 @@
 """The `data` section of the config."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat, ValidationInfo, field_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationInfo, field_validator
 
 from mink_openset.data.card import Card, Splits
 from mink_openset.data.features import FEATURES
 from mink_openset.data.transforms import Augmentation
 from mink_openset.documents import find_yaml, read_yaml
-from mink_openset.settings import Settings, Several, Words, one_of
+from mink_openset.settings import AbsolutePath, Settings, Several, Words, one_of
+
+GRAINS = {"stations": 0.08, "spinning": 0.2, "aerial": 0.2}
 
 
 def read_card(card: Any) -> Any:
@@ -23,7 +24,7 @@ def read_card(card: Any) -> Any:
 
 class DataSettings(Settings):
     card: Card
-    root: Path | None = None
+    root: AbsolutePath | None = None
     unknown: Several[str] | None = None
     splits: Splits = {}
     keep_unknown: bool = False
@@ -32,6 +33,7 @@ class DataSettings(Settings):
     features: Words[Annotated[str, one_of(FEATURES)]] = Field(
         ["occupancy", "offset", "height", "shape"], min_length=1
     )
+    spacing: NonNegativeFloat = 0
     augment: Augmentation = Augmentation()
 
     @field_validator("card", mode="before")
@@ -40,17 +42,25 @@ class DataSettings(Settings):
         """The card is held whole, so that a run does not depend on the file that it came from."""
         return read_card(card)
 
-    @field_validator("root")
-    @classmethod
-    def _make_absolute(cls, root: Path | None) -> Path | None:
-        return root and Path(os.path.expanduser(root)).resolve()  # noqa: PTH111 (Path's can raise)
-
     @field_validator("unknown")
     @classmethod
     def _check_names(cls, names: list[str] | None, info: ValidationInfo) -> list[str] | None:
         if names is not None and "card" in info.data:
             info.data["card"].holding_out(names)
         return names
+
+    @field_validator("spacing")
+    @classmethod
+    def _keep_the_density(cls, spacing: float, info: ValidationInfo) -> float:
+        if spacing and "shape" in info.data.get("features", ()):
+            raise ValueError("the feature 'shape' counts points, so it needs them all; set 0")
+        return spacing
+
+    @property
+    def grain(self) -> float:
+        """The metres that simulated objects are measured in. Finer voxels do not shrink them,
+        unless they are so fine that the scans must be of smaller things."""
+        return min(max(GRAINS[self.sensor], self.voxel_size), 4 * self.voxel_size)
 
     @property
     def task(self) -> Card:

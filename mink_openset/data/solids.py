@@ -6,11 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
-from numba import prange
 from numpy.typing import ArrayLike
 
-from mink_openset.jit import parallel
-from mink_openset.sparse.cpu.runtime import share_threads
+from mink_openset.jit import serial
 
 # A shape is the number of axes along which it is round.
 BOX, CYLINDER, ELLIPSOID = 0, 2, 3
@@ -56,11 +54,10 @@ def cast(
     clear = (centres**2).sum(1) - (axes**2).sum((1, 2))
     reach = np.where(clear > 0, np.sqrt(np.abs(clear)), -np.inf)
     shapes = np.array([s.shape for s in solids])
-    share_threads()
     return _cast(directions, centres, reach, inverses, starts, shapes)
 
 
-@parallel
+@serial
 def _cast(
     directions: np.ndarray,
     centres: np.ndarray,
@@ -70,7 +67,7 @@ def _cast(
     shapes: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     distances, hits = np.empty(len(directions)), np.empty(len(directions), np.int64)
-    for ray in prange(len(directions)):
+    for ray in range(len(directions)):
         x, y, z = directions[ray, 0], directions[ray, 1], directions[ray, 2]
         distances[ray], hits[ray] = np.inf, -1
         for s in range(len(shapes)):

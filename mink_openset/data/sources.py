@@ -2,16 +2,22 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fnmatch import translate
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from mink_openset import io
+from mink_openset.data.public import BENCHMARKS
+from mink_openset.data.public.benchmark import Benchmark, Scan
+from mink_openset.data.public.index import INDEX, JOURNAL, Checked, Index
+from mink_openset.data.public.semantickitti import read_sweep
 from mink_openset.data.rooms import generate_room
 from mink_openset.errors import InputError
 from mink_openset.io.cloud import PointCloud, plain_name
-from mink_openset.progress import say
+from mink_openset.progress import note_once, say
 
 
 class Source(ABC):
@@ -26,6 +32,10 @@ class Source(ABC):
             raise InputError(f"{self._root}: no such folder; pass the data set's with --data")
         return self._root
 
+    def scenes(self, entries: Iterable[str]) -> list[str]:
+        """Those of a split, each once."""
+        return list(dict.fromkeys(scene for entry in entries for scene in self.find(entry)))
+
     @abstractmethod
     def find(self, entry: str) -> list[str]:
         """The scenes that one entry of a split stands for; at least one."""
@@ -33,6 +43,10 @@ class Source(ABC):
     @abstractmethod
     def read(self, name: str) -> Iterator[PointCloud]:
         """A scene, in parts, with its codes in `label_field`."""
+
+    def counts(self, name: str) -> dict[int, int] | None:
+        """A scene's points of each code, if those are known without reading it."""
+        return None
 
     def place(self, name: str) -> str:
         """Scenes of one place have one name for it."""
@@ -50,12 +64,6 @@ class Source(ABC):
             self._warned = True  # Someone may have corrected it since, so it is not refused.
             say(f"note: {cloud.source}: its classes are a prediction's, written by --classify")
         return cloud.require(f"field '{field}'", "set label_field in the card", field)
-
-    def _match(self, pattern: str) -> list[str]:
-        """Windows' backslashes are slashes, and the extension matches in any letter case."""
-        stem, suffix = re.split(r"(?<=\.)(?=\w+$)|$", pattern.replace("\\", "/"), maxsplit=1)
-        suffix = "".join(f"[{letter.lower()}{letter.upper()}]" for letter in suffix)
-        return [str(path) for path in io.find_scans(self.root, stem + suffix)]
 
 
 class Files(Source):
@@ -78,44 +86,82 @@ class Files(Source):
                 cloud = cloud.take(np.flatnonzero(below == (sign == "<")))
             yield cloud
 
+    def _match(self, pattern: str) -> list[str]:
+        """Windows' backslashes are slashes, and the extension matches in any letter case."""
+        stem, suffix = re.split(r"(?<=\.)(?=\w+$)|$", pattern.replace("\\", "/"), maxsplit=1)
+        suffix = "".join(f"[{letter.lower()}{letter.upper()}]" for letter in suffix)
+        return [str(path) for path in io.find_scans(self.root, stem + suffix)]
+
     def _parse(self, entry: str) -> tuple[str, ...]:
         match = self.SIDE.fullmatch(entry)
         assert match
         return match.groups("")
 
 
-class SemanticKitti(Source):
-    """`sequences/NN/velodyne/*.bin` beside `labels/*.label`. A split lists sequences, or globs."""
+class Public(Source):
+    """A public benchmark: prepared, or else where it lies. A split lists parts, places or globs."""
+
+    def __init__(self, benchmark: Benchmark, root: Path | None, label_field: str) -> None:
+        super().__init__(root, label_field)
+        self.benchmark, folder = benchmark, self.root
+        if (folder / JOURNAL).exists():
+            raise InputError(f"{folder}: is not yet prepared; run the same `preprocess` again")
+        scans: Sequence[Scan]
+        if (folder / INDEX).is_file():
+            index = Index.read(folder, benchmark.name)
+            self._root, scans = index.source or folder, index.scans
+            if not self._root.is_dir():
+                raise InputError(
+                    f"{folder}: lists scans in {self._root}, which is gone; "
+                    "run `preprocess` on the download where it is now"
+                )
+            if index.damaged:
+                note_once(f"{folder}: lacks damaged scenes, such as {index.damaged[0]}")
+        else:
+            self._root, scans = benchmark.survey(folder)
+        self.scans = {scan.name: scan for scan in scans}
+
+    def scenes(self, entries: Iterable[str]) -> list[str]:
+        """Official parts may be missing from a download, so long as some scene is there."""
+        typed = list(map(self.benchmark.part_named, entries))
+        there = {scan.part for scan in self.scans.values()}
+        absent = [part for part in typed if part in self.benchmark.parts.keys() - there]
+        names = super().scenes([entry for entry in typed if entry not in absent] or typed)
+        if absent:
+            note_once(f"{self.root} lacks {', '.join(absent)}; going on without")
+        return names
 
     def find(self, entry: str) -> list[str]:
-        # YAML reads an unquoted 04 as the number 4.
-        pattern = entry if "/" in entry else f"sequences/{entry.zfill(2)}/velodyne/*.bin"
-        if found := self._match(pattern):
+        match = re.compile(translate(entry.replace("\\", "/").rstrip("/")), re.IGNORECASE).match
+        scans = self.scans.values()
+        if found := [s.name for s in scans if match(s.part) or match(s.place) or match(s.name)]:
             return found
+        parts = ", ".join(sorted({scan.part for scan in scans})) or "no scan"
         raise InputError(
-            f"{self.root}: no scan matches {pattern}; "
-            "pass the folder that holds sequences/ with --data, or change data.splits"
+            f"{self.root}: no scan matches '{entry}'; it has {parts}; check --data and data.splits"
         )
 
-    def place(self, name: str) -> str:
-        return Path(name).parents[1].name
-
-    @staticmethod
-    def labels_of(scan: Path) -> Path:
-        return scan.parent.parent / "labels" / f"{scan.stem}.label"
-
     def read(self, name: str) -> Iterator[PointCloud]:
-        scan = Path(name)
-        cloud, path = io.read(scan), self.labels_of(scan)
-        if not path.is_file():
-            raise InputError(f"{path}: no such file; unpack the labels beside the scans")
-        if (size := path.stat().st_size) != 4 * len(cloud):
+        scan = self.scans[name]
+        cloud = self.benchmark.read(self.root, scan)
+        if "label" not in cloud.fields:
+            hidden = scan.part in self.benchmark.hidden
+            way_out = "only the server has them, so write a `submission`" * hidden
             raise InputError(
-                f"{path}: has {size / 4:,.10g} labels for the {len(cloud):,} points of "
-                f"{scan.name}; one of the two is truncated or misplaced, so copy both again"
+                f"{self.root / scan.files[0]}: has no labels; "
+                f"{way_out or 'unpack them beside the scans, and prepare it again'}"
             )
-        codes = np.fromfile(path, "<u4") & 0xFFFF  # The high bits hold the instance.
-        yield cloud.with_fields({self.label_field: codes})
+        yield cloud.with_fields({self.label_field: cloud.fields["label"]})
+
+    def counts(self, name: str) -> dict[int, int] | None:
+        scan = self.scans[name]
+        return scan.counts or None if isinstance(scan, Checked) else None
+
+    def place(self, name: str) -> str:
+        return self.scans[name].place
+
+    def title(self, name: str) -> str:
+        return name
 
 
 class Rooms(Source):
@@ -134,9 +180,15 @@ class Rooms(Source):
 
 def with_labels(scan: Path, label_field: str) -> Iterator[PointCloud]:
     """Any scan's parts, with the labels that SemanticKITTI would keep beside it."""
-    if scan.suffix == ".bin" and SemanticKitti.labels_of(scan.absolute()).is_file():
-        return SemanticKitti(None, label_field).read(str(scan.absolute()))
-    return io.chunks(scan)
+    if scan.suffix != ".bin":
+        return io.chunks(scan)
+    cloud = read_sweep(scan)
+    labels = cloud.fields.get("label")
+    return iter([cloud if labels is None else cloud.with_fields({label_field: labels})])
 
 
-SOURCES: dict[str, type[Source]] = {"files": Files, "semantickitti": SemanticKitti, "rooms": Rooms}
+SOURCES: dict[str, Callable[[Path | None, str], Source]] = {
+    "files": Files,
+    "rooms": Rooms,
+    **{name: partial(Public, benchmark) for name, benchmark in BENCHMARKS.items()},
+}

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from mink_openset.data.cells import one_in_each
 from mink_openset.data.scene import IGNORED, UNKNOWN, Scene
 from mink_openset.data.settings import DataSettings
 from mink_openset.data.sources import SOURCES
@@ -23,7 +24,7 @@ class Split:
     """Reads scans on demand, as tiles whose margins have no label. It keeps as many as fit in the
     cache. Beyond that, a scan of one tile is read again, and a larger one waits in a spool.
 
-    For `training`, unknown points are removed, or lose their label.
+    For `training`, unknown points are removed, or lose their label, and the rest are thinned.
     """
 
     def __init__(
@@ -41,8 +42,7 @@ class Split:
             way_out = f"set it, or {suggest(name, splits)}" if splits else "set it"
             raise InputError(f"data.splits.{name}: the card has no such split; {way_out}")
         self.source = SOURCES[self.card.layout](data.root, self.card.label_field)
-        found = (scene for entry in splits[name] for scene in self.source.find(entry))
-        self.names = list(dict.fromkeys(found))
+        self.names = self.source.scenes(splits[name])
         self._kept: dict[int, list[Callable[[], Scene]]] = {}
         self._room, self._spool = CACHE_POINTS, Spool()
 
@@ -58,16 +58,26 @@ class Split:
             return self._kept[index]
         scan, data = Shelf(self.source.read(self.names[index])), self._data
         tiles = cut(scan, data.features, data.voxel_size, self._tiles, label=self._labels)
-        scenes = map(self._scene, tiles)
-        fits = scan.points <= self._room
+        scenes, fits = map(self._scene, tiles), scan.points <= self._room
         if not fits and len(tiles) > 1:
             self._kept[index] = list(map(self._spool.put, scenes))
             return self._kept[index]
         at_hand: list[Callable[[], Scene]] = [partial(replace, scene) for scene in scenes]
         if fits:
-            self._room -= scan.points
+            self._room -= sum(len(tile()) for tile in at_hand)
             self._kept[index] = at_hand
         return at_hand
+
+    def known_points(self, index: int) -> list[np.ndarray]:
+        """For each tile of that scan, the points of each known class."""
+        name, classes = self.names[index], len(self.card.known)
+        counts = self.source.counts(name)
+        if counts and sum(counts.values()) <= self._tiles.points:
+            labels = self.card.encode(np.array(list(counts)), name)
+            sizes = np.array(list(counts.values()))[labels >= 0]
+            return [np.bincount(labels[labels >= 0], sizes, classes).astype(int)]
+        found = (tile().labels for tile in self.tiles(index))
+        return [np.bincount(labels[labels >= 0], minlength=classes) for labels in found]
 
     def _labels(self, cloud: PointCloud) -> np.ndarray:
         return self.card.encode(self.source.codes(cloud), cloud.source)
@@ -77,5 +87,7 @@ class Split:
         hidden = (tile.rows == MARGIN) | (unknown & self._training)
         scene = replace(scene, labels=np.where(hidden, IGNORED, scene.labels))
         if self._training and not self._data.keep_unknown:
-            return scene.take(np.flatnonzero(~unknown))
+            scene = scene.take(np.flatnonzero(~unknown))
+        if self._training and self._data.spacing:
+            scene = scene.take(one_in_each(np.ascontiguousarray(scene.xyz.T), self._data.spacing))
         return scene

@@ -8,6 +8,7 @@ import scipy  # Its parts load on first use, which prediction never comes to.
 from pydantic import Field, NonNegativeFloat
 
 from mink_openset.data.scene import Scene
+from mink_openset.data.warps import warped
 from mink_openset.jit import serial
 from mink_openset.settings import Settings
 
@@ -47,6 +48,10 @@ def crop(scene: Scene, centre: int, points: int) -> np.ndarray:
     return nearest(scene.xyz, scene.xyz[centre, :2], points)
 
 
+def _jittered(values: np.ndarray, spread: float, rng: np.random.Generator) -> np.ndarray:
+    return values + spread * rng.standard_normal(values.shape, np.float32) if spread else values
+
+
 class Augmentation(Settings):
     turn: bool = True
     mirror: bool = True
@@ -54,11 +59,14 @@ class Augmentation(Settings):
     relief: NonNegativeFloat = 0.0
     scale: float = Field(0.05, ge=0, lt=1)
     thin: float = Field(0.0, ge=0, lt=1)
+    elastic: NonNegativeFloat = 0.0
+    jitter: NonNegativeFloat = 0.0
     color: NonNegativeFloat = 0.1
+    color_jitter: NonNegativeFloat = 0.0
     intensity: NonNegativeFloat = 0.05
 
     def __call__(self, scene: Scene, rng: np.random.Generator) -> Scene:
-        for step in (self._thin, self._fold, self._move, self._relight):
+        for step in (self._thin, self._fold, self._move, self._distort, self._relight):
             scene = step(scene, rng)
         return scene
 
@@ -89,10 +97,14 @@ class Augmentation(Settings):
         pivot, to = scene.xyz[rng.integers(len(scene))], rng.uniform(-5, 5, 3)
         return replace(scene, xyz=moved(scene.xyz, turn.as_matrix() * sizes, pivot, to))
 
+    def _distort(self, scene: Scene, rng: np.random.Generator) -> Scene:
+        xyz = warped(scene.xyz, self.elastic, rng) if self.elastic else scene.xyz
+        return replace(scene, xyz=_jittered(xyz, self.jitter, rng))
+
     def _relight(self, scene: Scene, rng: np.random.Generator) -> Scene:
         if scene.color is not None:
             gains = np.exp(self.color * (rng.normal() + rng.normal(size=3) / 2))
-            color = scene.color * gains.astype(np.float32)
+            color = _jittered(scene.color * gains.astype(np.float32), self.color_jitter, rng)
             scene = replace(scene, color=color.clip(0, 1))
         if scene.intensity is not None:
             gain = np.float32(np.exp(self.intensity * rng.normal()))

@@ -102,6 +102,7 @@ class Evaluation:
             "flagged": {kind: _share(counts, above) for kind, counts in kinds.items()},
             "points": {kind: int(counts.sum()) for kind, counts in kinds.items()},
             "classes": {name: self._of_class(name, threshold) for name in self._classes},
+            "confusion": self.confusion.counts.tolist(),
             "places": self._places.figures(self._rate),
         }
 
@@ -128,11 +129,15 @@ def recorded_root(run: Path) -> str | None:
     return flatten(read_yaml(recorded)).get("data.root") if recorded.is_file() else None
 
 
-def evaluate_run(run: Path, split: str, changes: Mapping[str, Any]) -> tuple[Model, Evaluation]:
-    """A stored model, judged. The data is where it was in training, unless changed."""
+def open_run(run: Path, split: str, changes: Mapping[str, Any]) -> tuple[Model, Split]:
+    """A stored model, and its data. That is where it was in training, unless changed."""
     changes = {"data.root": recorded_root(run), **changes}
     model = Model.load(run, changes, ADJUSTABLE + DATA_CHOICES)
-    scenes = Split(model.config.data, split, model.config.tiles)
+    return model, Split(model.config.data, split, model.config.tiles)
+
+
+def evaluate_run(run: Path, split: str, changes: Mapping[str, Any]) -> tuple[Model, Evaluation]:
+    model, scenes = open_run(run, split, changes)
     evaluation = Evaluation(model.network, scenes)
     if not evaluation.confusion.counts.any():
         raise InputError(f"data.splits.{split}: has no point of a known or unknown class")

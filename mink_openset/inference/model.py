@@ -29,6 +29,7 @@ ADJUSTABLE = (
     "openset.scorer",
     "openset.false_alarm_rate",
     "tiles",
+    "tta",
 )
 MEGABYTES = 300  # of answers in memory
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from mink_openset.config import Config
 from mink_openset.data.batch import Batch
@@ -15,12 +15,19 @@ from mink_openset.data.scene import Scene
 from mink_openset.data.voxels import select_voxelizer
 from mink_openset.errors import InputError
 from mink_openset.models import BACKBONES
-from mink_openset.models.backbone import Output
+from mink_openset.models.backbone import Level, Output
 from mink_openset.openset import METHODS
 from mink_openset.sparse.select import select_device, select_engine, select_precision
 
 # A pass takes all the cores, and where Numba finds no OpenMP, two at once would abort the process.
 _one_at_a_time = threading.Lock()
+
+# The square's turns and mirrors. They keep the voxels' faces, so tiles still agree with each other.
+SYMMETRIES = [
+    np.diag(np.array([x, y, 1], np.float32))[axes]
+    for axes in ([0, 1, 2], [1, 0, 2])
+    for x, y in ((1, 1), (-1, -1), (-1, 1), (1, -1))
+]
 
 
 @dataclass(frozen=True)
@@ -61,24 +68,33 @@ class Network(nn.Module):
 
     @torch.inference_mode()
     def judge(self, scene: Scene, scorers: Sequence[str] = ()) -> Verdict:
-        """With those scores, or else the default one."""
+        """With those scores, or else the default one. Both are means over `tta` views."""
         scorers = scorers or [self.config.openset.default_scorer]
         if not len(scene):
             nothing = np.empty(0, np.float32)
             return Verdict(np.empty(0, int), nothing, dict.fromkeys(scorers, nothing))
         if self.training:
             self.eval()
+        views = SYMMETRIES[: self.config.tta]
+        logits, scores = self._look(scene, scorers)
+        # Classes first, because torch's softmax is slow along a short last axis.
+        chances, rows = logits.features.T[: self.classes].softmax(0), logits.index
+        for view in views[1:]:
+            logits, more = self._look(replace(scene, xyz=scene.xyz @ view), scorers)
+            turned = logits.features.T[: self.classes].softmax(0)
+            chances = chances[:, rows] + turned[:, logits.index]
+            rows, scores = torch.arange(len(scene)).to(rows), {k: scores[k] + more[k] for k in more}
+        confidence, labels = chances.max(0)
+        return Verdict(
+            labels=labels.index_select(0, rows).cpu().numpy(),
+            confidence=(confidence / len(views)).index_select(0, rows).cpu().numpy(),
+            scores={name: (total / len(views)).cpu().numpy() for name, total in scores.items()},
+        )
+
+    def _look(self, scene: Scene, scorers: Sequence[str]) -> tuple[Level, dict[str, Tensor]]:
         with _one_at_a_time:
             batch = self.batch([scene])
             output = self(batch)
         if not output.logits.features.isfinite().all():
             raise InputError("train.learning_rate: the model has diverged; train with a lower one")
-        # Classes first, because torch's softmax is slow along a short last axis.
-        confidence, labels = output.logits.features.T[: self.classes].softmax(0).max(0)
-        return Verdict(
-            labels=output.logits.to_points(labels).cpu().numpy(),
-            confidence=output.logits.to_points(confidence).cpu().numpy(),
-            scores={
-                k: v.cpu().numpy() for k, v in self.method.scores(output, batch, scorers).items()
-            },
-        )
+        return output.logits, self.method.scores(output, batch, scorers)

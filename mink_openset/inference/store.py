@@ -13,7 +13,7 @@ from torch import Tensor
 from mink_openset.config import Config
 from mink_openset.documents import apply_changes
 from mink_openset.errors import InputError
-from mink_openset.files import replacing
+from mink_openset.files import check_version, replacing
 
 FILE_NAME = "model.safetensors"
 FORMAT_VERSION = 1
@@ -25,14 +25,6 @@ def folder_of(run: Path) -> Path:
     return run.parent if run.is_file() else run
 
 
-def check_version(path: Path, version: object) -> None:
-    if str(version) != str(FORMAT_VERSION):
-        raise InputError(
-            f"{path}: has format version {version}, and this release reads {FORMAT_VERSION}; "
-            "upgrade mink-openset"
-        )
-
-
 @dataclass(frozen=True)
 class StoredModel:
     config: Config
@@ -42,6 +34,8 @@ class StoredModel:
     def write(self, path: Path) -> None:
         # A model travels, so it keeps nothing of the machine that trained it.
         portable = {"device": "auto", "engine": "auto", "data.root": None}
+        if start := self.config.model.weights:
+            portable["model.weights"] = start.name
         if self.config.precision == "bf16":
             portable["precision"] = "auto"
         metadata = {
@@ -67,7 +61,7 @@ class StoredModel:
             raise InputError(
                 f"{path}: damaged, or not a mink-openset model ({error}); copy it again"
             ) from error
-        check_version(path, version)
+        check_version(path, version, FORMAT_VERSION)
         tables = [name for name in tensors if name.startswith(THRESHOLDS)]
         thresholds = {name.removeprefix(THRESHOLDS): tensors.pop(name).numpy() for name in tables}
         return cls(Config.parse(config, path), tensors, thresholds)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from plyfile import PlyData, PlyElement, PlyListProperty
+from plyfile import PlyData, PlyElement, PlyElementParseError, PlyListProperty
 
 from mink_openset.errors import InputError
 from mink_openset.io.cloud import NOTE, PointCloud
@@ -22,12 +22,20 @@ CRS = "crs"  # begins the comments that hold it
 
 
 def read(path: Path, size: int) -> Iterator[PointCloud]:
-    ply = PlyData.read(_mended(path))
+    ply = _parsed(path)
     if "vertex" not in ply:
         raise ValueError("it has no vertex element")
     wkt, note = unfolded(CRS, ply.comments), unfolded(NOTE, ply.comments)
     crs = Crs.parse(wkt) if wkt else None
     return slices(fields_of(ply["vertex"].data, path), size, path, ply, crs, note)
+
+
+def _parsed(path: Path) -> PlyData:
+    """Triangles are mapped into memory. Any other faces are read one by one, far more slowly."""
+    try:
+        return PlyData.read(_mended(path), known_list_len={"face": {"vertex_indices": 3}})
+    except PlyElementParseError:
+        return PlyData.read(_mended(path))
 
 
 def _mended(path: Path) -> Path | BytesIO:

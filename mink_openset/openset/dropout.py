@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mink_openset.data.scene import Scene
 from mink_openset.models.backbone import Output
 from mink_openset.openset.method import Method
 from mink_openset.openset.scorers import Evidence
@@ -16,16 +15,13 @@ class McDropout(Method):
     """The score is the entropy of the mean of five passes, each without half of the features."""
 
     scorers = ("mcdropout", *Method.scorers)
-    _seed = 0
-
-    def simulate(self, scene: Scene, rng: np.random.Generator) -> Scene:
-        self._seed = int(rng.integers(2**63))  # So that a resumed run drops the same features.
-        return scene
 
     def logits(self, output: Output) -> Tensor:
         if not self.training:
             return output.logits.features
-        return self.classify(dropped(output.decoder[-1].features.float(), self._seed))
+        features = output.decoder[-1].features.float()
+        # The seed comes from the batch, so that a resumed run drops the same features.
+        return self.classify(dropped(features, seed=int(output.logits.index.sum())))
 
     def score(self, name: str, evidence: Evidence) -> Tensor:
         if name != "mcdropout":

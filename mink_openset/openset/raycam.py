@@ -28,7 +28,7 @@ class RayCaM(PointCaM):
 
     def crop(self, scene: Scene, rows: np.ndarray, rng: np.random.Generator) -> Scene:
         data = self.data
-        return self.settings.objects(scene, rows, self.classes, data.sensor, data.voxel_size, rng)
+        return self.settings.objects(scene, rows, self.classes, data.sensor, data.grain, rng)
 
     def simulate(self, scene: Scene, rng: np.random.Generator) -> Scene:
         return scene
@@ -38,5 +38,4 @@ class RayCaM(PointCaM):
             return super().score(name, evidence)
         odds = (log_odds(evidence) + torch.logit(super().score("upe", evidence), 1e-6)) / 2
         score = odds + DISTANCE * mahalanobis(evidence).log1p()
-        classes = evidence.output.logits.to_points(evidence.z.max(0).indices)
-        return smoothed(score, classes, evidence.batch.voxels)
+        return smoothed(score, evidence.batch.voxels)

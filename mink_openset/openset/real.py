@@ -25,7 +25,7 @@ class Real(Method):
 
     def simulate(self, scene: Scene, rng: np.random.Generator) -> Scene:
         """Scans seldom mark their objects, so one is a connected part of a class."""
-        xyz, labels, voxel = scene.xyz.copy(), scene.labels.copy(), self.data.voxel_size
+        xyz, labels, voxel = scene.xyz.copy(), scene.labels.copy(), self.data.grain
         parts = connected(xyz, labels, 1.5 * voxel)
         for part in np.flatnonzero(np.bincount(parts) >= FEWEST_POINTS):
             rows = np.flatnonzero(parts == part)

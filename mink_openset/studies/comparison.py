@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -14,6 +15,7 @@ from mink_openset.data.scene import Scene
 from mink_openset.files import replacing
 from mink_openset.inference.evaluation import Evaluation, evaluate_run
 from mink_openset.inference.model import Model
+from mink_openset.metrics.confusion import Confusion
 from mink_openset.progress import say
 from mink_openset.studies import tables
 from mink_openset.studies.study import Variant
@@ -50,14 +52,19 @@ def _write(variants: Sequence[Variant], metrics: dict[Path, dict[str, Any]], out
         (first, config), *_ = variant.runs.items()
         machine = {"data.root": config.data.root, "device": config.device, "engine": config.engine}
         model, evaluation = evaluate_run(out / first, "val", machine)
-        scene, seeds = _telling_scene(evaluation), [metrics[path] for path in variant.runs]
+        scene, by_seed = (
+            _telling_scene(evaluation),
+            groupby(variant.runs.items(), lambda r: r[1].seed),
+        )
+        seeds = [[metrics[path] for path, _ in folds] for _, folds in by_seed]
         verdict = model.network.judge(scene, variant.scores)
         steps = [s for p in variant.runs for _, s in read_curves(out / p).get("train/seconds", [])]
         for score in variant.scores:
             title, threshold = f"{variant.name}: {score}", model.thresholds[score]
-            figures = {"mIoU": [seed["miou"] for seed in seeds]}
+            figures = {"mIoU": list(map(_pooled_miou, seeds))}
             figures |= {
-                t: [seed["scorers"][score][k] for seed in seeds] for k, t in FIGURES.items()
+                t: [tables.mean(fold["scorers"][score][k] for fold in folds) for folds in seeds]
+                for k, t in FIGURES.items()
             }
             figures["step, ms"] = [1000 * median(steps) if steps else None]
             figures["parameters, k"] = [sum(p.numel() for p in model.network.parameters()) / 1000]
@@ -82,6 +89,14 @@ def _write(variants: Sequence[Variant], metrics: dict[Path, dict[str, Any]], out
         with replacing(out / name) as stream:
             stream.write(contents)
     return tables.markdown(rows)
+
+
+def _pooled_miou(folds: Sequence[dict[str, Any]]) -> float | None:
+    """Over the points of all the folds, as S3DIS's six-fold figure is."""
+    pooled = Confusion(len(folds[0]["iou"]))
+    for fold in folds:
+        pooled.counts += fold["confusion"]
+    return pooled.miou()
 
 
 def _telling_scene(evaluation: Evaluation) -> Scene:

@@ -24,6 +24,7 @@ class StudySettings(Settings):
     recipe: str
     seeds: Words[NonNegativeInt] = Field([0, 1, 2], min_length=1)
     set: dict[str, Any] = {}
+    folds: dict[str, dict[str, Any]] = {}
     variants: dict[str, VariantSettings | None] = Field(min_length=1)
 
 
@@ -51,21 +52,25 @@ def load_study(study: str, changes: Mapping[str, Any]) -> list[Variant]:
         values = flatten(settings.set) | flatten(own.set) | changes
         try:
             runs = {
-                folder / f"seed{seed}": load_recipe(recipe, values | {"seed": seed})
+                folder / f"seed{seed}" / _folder(fold, ""): load_recipe(
+                    recipe, values | flatten(part) | {"seed": seed}
+                )
                 for seed in settings.seeds
+                for fold, part in (settings.folds or {"": {}}).items()
             }
             first = next(iter(runs.values()))
             rows = [first.changed({"openset.scorer": s}, ("openset",)) for s in own.scores]
         except InputError as error:
             raise InputError(f"{study}: variant '{name}': {error}") from None
         variants.append(Variant(name, runs, [c.openset.default_scorer for c in rows or [first]]))
-    for shared, count in Counter(map(_folder, settings.variants)).items():
-        if count > 1:
-            raise InputError(
-                f"{study}: {count} variants would share the folder {shared}; rename one"
-            )
+    for kind, names in ("variants", settings.variants), ("folds", settings.folds):
+        for shared, count in Counter(map(_folder, names)).items():
+            if count > 1:
+                raise InputError(
+                    f"{study}: {count} {kind} would share the folder {shared}; rename one"
+                )
     return variants
 
 
-def _folder(name: str) -> str:
-    return "-".join(re.findall(r"\w+(?:\.\d+)?", name.lower())) or "variant"
+def _folder(name: str, nameless: str = "unnamed") -> str:
+    return "-".join(re.findall(r"\w+(?:\.\d+)?", name.lower())) or nameless

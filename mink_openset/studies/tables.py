@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
@@ -18,6 +18,10 @@ class Row:
 
     names: dict[str, str]
     figures: dict[str, Sequence[float | None]]
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    return _summary(list(values))[0]
 
 
 def _summary(values: Sequence[float | None]) -> tuple[float | None, float | None]:

@@ -15,8 +15,8 @@ from mink_openset import ranks
 from mink_openset.config import Config
 from mink_openset.documents import read_yaml
 from mink_openset.errors import InputError
-from mink_openset.files import PARTIAL, replacing, writing
-from mink_openset.inference.store import FILE_NAME, FORMAT_VERSION, check_version
+from mink_openset.files import PARTIAL, check_version, replacing, writing
+from mink_openset.inference.store import FILE_NAME, FORMAT_VERSION
 from mink_openset.sparse.select import select_device, select_precision
 
 # A run may move to another machine, and go on there.
@@ -25,6 +25,8 @@ FREE_ON_RESUME = (
     "device",
     "engine",
     "data.root",
+    "model.weights",
+    "train.loaders",
     "train.checkpoint_every",
     "train.look_every",
 )
@@ -123,7 +125,7 @@ class RunFolder:
             raise InputError(
                 f"{self.checkpoint}: damaged, or not a checkpoint; delete it to start the run anew"
             ) from error
-        check_version(self.checkpoint, state.get("format_version"))
+        check_version(self.checkpoint, state.get("format_version"), FORMAT_VERSION)
         return state
 
     def save_metrics(self, metrics: dict[str, Any]) -> None:

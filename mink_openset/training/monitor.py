@@ -30,7 +30,7 @@ def look(trainer: Trainer, validation: Split, curves: Curves) -> None:
 def _draw(trainer: Trainer, curves: Curves) -> None:
     """The next step's crop with the most simulated points."""
     simulated = trainer.network.classes
-    scenes = trainer.scenes(trainer.config.train.crop_points)
+    scenes = trainer.scenes(trainer.config.train.crop_points, trainer.done)
     scene = max(scenes, key=lambda scene: np.count_nonzero(scene.labels == simulated))
     swatches = [*palette.of_classes(trainer.sampler.split.card.known).items()]
     swatches += [("simulated unknown", palette.UNKNOWN), ("ignored", palette.PALE)]

@@ -13,6 +13,7 @@ from mink_openset.inference.evaluation import Evaluation
 from mink_openset.inference.model import Model
 from mink_openset.inference.network import Network
 from mink_openset.inference.store import StoredModel
+from mink_openset.models.pretrained import start_from
 from mink_openset.progress import say
 from mink_openset.training.curves import Curves, read_curves
 from mink_openset.training.folder import RunFolder
@@ -32,6 +33,8 @@ def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, 
         return folder.load_metrics()
 
     network = Network(config)
+    if config.model.weights and not folder.checkpoint.exists():
+        start_from(config.model.weights, network.backbone, network.classes)
     validation, sampler = Split(config.data, "val", config.tiles), Sampler(config)
     trained_on = {Path(name).resolve() for name in sampler.split.names}
     if shared := [name for name in validation.names if Path(name).resolve() in trained_on]:

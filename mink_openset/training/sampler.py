@@ -18,13 +18,8 @@ SMALLEST_TILE = 250_000  # points; a crop is searched for among all of its tile'
 
 def count_known(split: Split) -> tuple[list[tuple[int, int]], np.ndarray]:
     """The scan and the number of each tile, and its (tiles, classes) points. Reading every scan
-    also finds a bad file before training."""
-
-    def count(index: int) -> list[np.ndarray]:
-        labels = (tile().labels for tile in split.tiles(index))
-        return [np.bincount(own[own >= 0], minlength=len(split.card.known)) for own in labels]
-
-    rows = ranks.share_out(count, range(len(split)))
+    also finds a bad file before training, unless `preprocess` has done both."""
+    rows = ranks.share_out(split.known_points, range(len(split)))
     scans = list(track(rows, f"reading {split.name}", total=len(split)))
     counts = np.array([tile for scan in scans for tile in scan])
     if not counts.any():
@@ -57,5 +52,6 @@ class Sampler:
         counts = self._counts[:, label]
         scan, tile = self._tiles[rng.choice(len(counts), p=counts / counts.sum())]
         scene = self.split.tiles(scan)[tile]()
-        centre = rng.choice(np.flatnonzero(scene.labels == label))
+        rows = np.flatnonzero(scene.labels == label)  # Thinning may have left none of them.
+        centre = rng.choice(rows) if len(rows) else 0
         return self._config.data.augment(take(scene, crop(scene, centre, points)), rng)

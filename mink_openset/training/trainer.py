@@ -15,11 +15,13 @@ from mink_openset.config import TrainSettings
 from mink_openset.data.batch import Batch
 from mink_openset.data.scene import Scene
 from mink_openset.inference.network import Network
+from mink_openset.training.loaders import Loaders
 from mink_openset.training.losses import class_weights, segmentation_losses
 from mink_openset.training.optimizer import Optimizer
 from mink_openset.training.sampler import Sampler
 
 MAX_GRADIENT_NORM = 5.0
+LOADERS = 6  # threads, for a GPU
 
 
 def learning_rate(step: int, train: TrainSettings) -> float:
@@ -64,6 +66,12 @@ class Trainer:
         self.optimizer = Optimizer(network, self.config.train.weight_decay)
         self._parameters = list(network.parameters())
         self._statistics = [b for b in network.backbone.buffers() if b.is_floating_point()]
+        train = self.config.train
+        self._rank, self._share = ranks.rank(), math.ceil(train.batch_size / ranks.count())
+        threads = (
+            LOADERS * (network.device.type == "cuda") if train.loaders is None else train.loaders
+        )
+        self.loaders = Loaders(partial(self.scenes, train.crop_points), threads, train.steps)
         objective = Objective(network, sampler.frequencies)
         self._objective = DistributedDataParallel(objective) if ranks.count() > 1 else objective
 
@@ -97,25 +105,26 @@ class Trainer:
             "train/points_per_second": points / seconds,
         }
 
-    def scenes(self, points: int) -> list[Scene]:
-        """This rank's share of the next step's crops, with their simulated unknowns."""
+    def scenes(self, points: int, step: int) -> list[Scene]:
+        """This rank's share of a step's crops, with their simulated unknowns."""
         # Two streams, so that every method trains on the same crops.
-        rng = np.random.default_rng([self.config.seed, self.done, ranks.rank()])
+        rng = np.random.default_rng([self.config.seed, step, self._rank])
         crops, simulation = rng.spawn(2)
-        share = math.ceil(self.config.train.batch_size / ranks.count())
         take = partial(self.network.method.crop, rng=simulation)
-        scenes = [self.sampler.draw(crops, points, take) for _ in range(share)]
+        scenes = [self.sampler.draw(crops, points, take) for _ in range(self._share)]
         return [self.network.method.simulate(scene, simulation) for scene in scenes]
 
     def draw(self) -> Batch:
-        """Those scenes, narrowed until they fit `train.max_voxels`."""
-        train, points = self.config.train, self.config.train.crop_points
+        """The next step's scenes, narrowed until they fit `train.max_voxels`."""
+        train, scenes = self.config.train, self.loaders.take(self.done)
+        points = train.crop_points
         while True:
-            batch = self.network.batch(scenes := self.scenes(points))
+            batch = self.network.batch(scenes)
             room = train.max_voxels / batch.voxels.grid.size(0)
             if room >= 1 or points == 1:
                 return batch
-            points = max(int(0.95 * room * max(map(len, scenes))), 1)
+            points = max(int(0.95 * room * min(max(map(len, scenes)), points)), 1)
+            scenes = self.scenes(points, self.done)
 
     def _undo(self, statistics: Tensor) -> None:
         self.skipped += 1

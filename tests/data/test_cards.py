@@ -62,3 +62,13 @@ def test_the_street_task_has_its_published_share_of_unknown_points(real_data):
     labels = np.concatenate([split.tiles(i)[0]().labels for i in range(len(split))])
     assert len(Split(data, "train")) == 24
     assert np.mean(labels[labels != IGNORED] <= UNKNOWN) == pytest.approx(0.027, abs=0.0005)
+
+
+def test_spacing_thins_training_alone_to_a_point_in_each_cell(recipe):
+    data = load_recipe(recipe, {"data.spacing": 0.5, "data.features": "offset"}).data
+    whole, thin = (Split(data, "train", training=t).tiles(0)[0]() for t in (False, True))
+    cells = np.unique(whole.xyz[whole.labels > UNKNOWN] // 0.5, axis=0)
+    assert (len(whole), len(thin)) == (2070, len(cells))
+    assert np.array_equal(np.unique(thin.xyz // 0.5, axis=0), cells)
+    with pytest.raises(InputError, match=r"data\.spacing: the feature 'shape' counts points"):
+        load_recipe(recipe, {"data.spacing": 0.5})

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from scipy.ndimage import map_coordinates
 
+from mink_openset.data import warps
 from mink_openset.data.frame import to_scene
 from mink_openset.data.scene import Scene
 from mink_openset.data.transforms import Augmentation, crop
@@ -80,3 +82,25 @@ def test_one_stray_intensity_leaves_the_others_alone(stray):
 def test_a_scan_past_the_widest_is_named(x):
     with pytest.raises(InputError, match=r"points: is .* wide.*1,000,000 voxels"):
         to_scene(PointCloud.from_arrays([[0, 0, 0], [x, 0, 0]]), [], 0.1)
+
+
+def test_elastic_distortion_is_the_blurred_noise_interpolated(rng):
+    xyz = np.float32(rng.uniform(-30, 30, (5000, 3)))
+    expected, starts = xyz, np.random.default_rng(1).uniform(0, warps.SIDE, (2, 3))
+    for (cell, size), start in zip(warps.USUAL, starts, strict=True):
+        at = (expected / cell + start).T
+        moves = [
+            map_coordinates(f, at, order=1, mode="grid-wrap")
+            for f in np.moveaxis(warps._field(), 3, 0)
+        ]
+        expected = expected + size * np.stack(moves, 1)
+    found = warps.warped(xyz, 1, np.random.default_rng(1))
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+    assert (found - xyz).std() == pytest.approx(0.17, abs=0.01)
+
+
+def test_jitter_has_its_spread(rng):
+    scene = Scene(np.zeros((9999, 3), "f4"), np.zeros(9999, "i2"), np.full((9999, 3), 0.5, "f4"))
+    shaken = Augmentation(jitter=0.005, color_jitter=0.05, color=0)(scene, rng)
+    assert shaken.xyz.std(0) == pytest.approx([0.005] * 3, rel=0.03)
+    assert shaken.color.std(0) == pytest.approx([0.05] * 3, rel=0.03)

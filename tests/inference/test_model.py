@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from safetensors.numpy import load_file, save_file
 
 import mink_openset
 from mink_openset import InputError
+from mink_openset.data.split import Split
 from mink_openset.inference.destinations import plan
+from mink_openset.inference.model import Model
 
 
 @pytest.fixture(scope="module")
@@ -157,3 +160,16 @@ assert len({result.scores.tobytes() for result in results}) == 1
 """
     variables = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
     subprocess.run([sys.executable, "-c", program, run, scan], env=variables, check=True)
+
+
+def test_all_eight_views_give_a_turned_scene_the_same_answer(run, model):
+    scene = Split(
+        model.config.changed({"data.root": run / "../../data"}, ("data",)).data, "val"
+    ).tiles(0)[0]()
+    turned = replace(scene, xyz=np.c_[-scene.xyz[:, 1], scene.xyz[:, 0], scene.xyz[:, 2]])
+    for views, alike in (1, False), (8, True):
+        network = Model.load(run, {"tta": views, "precision": "fp32"}).network
+        one, other = network.judge(scene), network.judge(turned)
+        assert np.allclose(one.confidence, other.confidence, atol=1e-4) == alike
+        assert np.allclose(one.scores[model.scorer], other.scores[model.scorer], atol=1e-3) == alike
+        assert 0.5 <= one.confidence.min() <= one.confidence.max() <= 1.0001

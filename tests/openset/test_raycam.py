@@ -87,10 +87,9 @@ def test_any_crop_comes_back_finite_and_the_scan_is_untouched(sensor, points, se
     assert np.array_equal(scene.labels, labels)
 
 
-@pytest.mark.parametrize(("other", "own"), [(0, 1 / 2), (1, 1 / 1.2)])
-def test_smoothing_on_paper(other, own):
-    """Two cells that touch, and one alone. Each round keeps that share of a cell's own mean."""
-    voxels = HostVoxels(np.array([[0, 0, 0], [2, 0, 0], [40, 0, 0]], "f4"), [3])
-    scores = smoothed(torch.tensor([0.0, 4.0, 7.0]), torch.tensor([0, other, 0]), voxels)
-    left = 2 * (2 * own - 1) ** 12
-    assert scores.tolist() == pytest.approx([2 - left, (2 + left + 4) / 2, 7], abs=1e-5)
+def test_smoothing_on_paper():
+    """Two cells that touch, with a mean exp(score / 3) of (1 + (3 + 11) / 2) / 2; one alone."""
+    voxels = HostVoxels(np.array([[0, 0, 0], [4, 0, 0], [5, 0, 0], [40, 0, 0]], "f4"), [4])
+    scores = 3 * torch.tensor([1.0, 3, 11, 7]).log()
+    expected = (scores + 3 * torch.tensor([4.0, 4, 4, 7]).log()) / 2
+    assert torch.allclose(smoothed(scores, voxels), expected)

@@ -12,6 +12,7 @@ from PIL import Image
 
 from mink_openset.errors import InputError
 from mink_openset.studies import tables
+from mink_openset.studies.comparison import compare
 from mink_openset.studies.study import load_study
 
 SHIPPED = sorted((Path(__file__).parents[2] / "configs/studies").glob("*.yaml"))
@@ -57,6 +58,23 @@ def test_a_study_outlives_a_signal_reuses_its_runs_and_gives_their_means(cli, re
     assert "train.steps" in refused.stderr
 
 
+def test_folds_are_pooled(recipe, tmp_path):
+    folds = {
+        val: {"data.splits": {"train": train, "val": val}}
+        for train, val in (("00", "04"), ("04", "00"))
+    }
+    more = {"folds": folds, "seeds": [0], "set": {"train.steps": 5}}
+    compare(load_study(write_study(tmp_path, recipe, {"a": None}, **more), {}), tmp_path / "out")
+    (row,) = csv.DictReader((tmp_path / "out/table.csv").read_text().splitlines())
+    runs = [json.loads((tmp_path / f"out/a/seed0/{val}/metrics.json").read_text()) for val in folds]
+    (a, b), (c, d), (e, f) = np.add(*(run["confusion"] for run in runs))
+    assert a + b == 4 * 1500
+    assert float(row["mIoU"]) == pytest.approx(
+        50 * (a / (a + b + c + e) + d / (d + c + b + f)), abs=1e-3
+    )
+    assert float(row["AUPR"]) == pytest.approx(np.mean([run["aupr"] for run in runs]), abs=1e-3)
+
+
 @pytest.mark.parametrize(
     ("variants", "message"),
     [
@@ -71,10 +89,10 @@ def test_a_mistake_in_any_variant_shows_at_once(recipe, tmp_path, variants, mess
 
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
-def test_a_shipped_study_has_three_seeds_and_no_two_variants_alike(path):
+def test_a_shipped_study_has_no_two_runs_alike(path):
     variants = load_study(path.stem, {})
     configs = {config.model_dump_json() for v in variants for config in v.runs.values()}
-    assert len(configs) == 3 * len(variants)
+    assert len(configs) == (6 if "six-fold" in path.stem else 3) * len(variants)
 
 
 def test_names_stay_text_in_every_table():

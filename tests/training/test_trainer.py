@@ -85,3 +85,14 @@ def test_a_run_that_only_skips_stops_with_the_cause(
     with pytest.raises(InputError, match=message):
         train(load_recipe(recipe, {"train.steps": steps}), RunFolder(tmp_path))
     assert not (tmp_path / "model.safetensors").exists()
+
+
+def test_loaders_change_no_weight(recipe):
+    def weights(loaders):
+        config = load_recipe(recipe, {"train.loaders": loaders, "train.steps": 4})
+        trainer = Trainer(Network(config), Sampler(config))
+        for _ in range(4):
+            trainer.step()
+        return trainer.network.backbone.final.kernel
+
+    assert torch.equal(weights(0), weights(3))
