@@ -18,6 +18,7 @@ from mink_openset.data.settings import DataSettings, read_card
 from mink_openset.data.tiles import TileSettings
 from mink_openset.documents import apply_changes, find_yaml, flatten, read_yaml
 from mink_openset.errors import InputError
+from mink_openset.incremental import LearnSettings
 from mink_openset.models import BACKBONES
 from mink_openset.openset import OpenSetSettings
 from mink_openset.settings import AbsolutePath, Settings, Share, one_of
@@ -54,6 +55,7 @@ class Config(Settings):
     model: ModelSettings = ModelSettings()
     openset: OpenSetSettings = OpenSetSettings()
     train: TrainSettings = TrainSettings()
+    learn: LearnSettings = LearnSettings()
     tiles: TileSettings = TileSettings()
     tta: int = Field(1, ge=1, le=8)
 

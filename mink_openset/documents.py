@@ -11,7 +11,14 @@ import yaml
 
 from mink_openset.errors import InputError, suggest
 
-OWN_NAMES = "known", "unknown", "ignored", "variants", "folds"  # Their keys are the user's own.
+OWN_NAMES = (
+    "known",
+    "unknown",
+    "ignored",
+    "variants",
+    "folds",
+    "protocols",
+)  # Their keys are the user's own.
 ODD = re.compile(r"(?i)[-+]?0\w|.*:|\d+-\d|yes|no|on|off")
 
 
@@ -70,6 +77,11 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         nested = isinstance(value, dict)
         flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
     return flat
+
+
+def as_text(cell: str) -> str:
+    """With an apostrophe, if a spreadsheet would take it for a formula."""
+    return re.sub(r"^(?=\s*[=+@-])", "'", cell)
 
 
 def _plain(key: str) -> str:

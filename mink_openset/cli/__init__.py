@@ -10,9 +10,11 @@ import typer
 from mink_openset import __version__
 from mink_openset.cli.calibrate import calibrate
 from mink_openset.cli.compare import compare
+from mink_openset.cli.discover import discover
 from mink_openset.cli.evaluate import evaluate
 from mink_openset.cli.info import info
 from mink_openset.cli.init import init
+from mink_openset.cli.learn import learn
 from mink_openset.cli.output import report_error
 from mink_openset.cli.predict import predict
 from mink_openset.cli.preprocess import preprocess
@@ -30,7 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-EVERYDAY = info, init, train, evaluate, predict, view, report, calibrate
+EVERYDAY = info, init, train, evaluate, predict, view, report, calibrate, discover, learn
 for command in (*EVERYDAY, preprocess, compare, submission):
     app.command()(command)
 

@@ -18,13 +18,11 @@ def calibrate(
     from mink_openset.inference.evaluation import recorded_root
     from mink_openset.inference.model import Model
     from mink_openset.inference.recalibration import known_scores
-    from mink_openset.inference.store import StoredModel, folder_of
+    from mink_openset.inference.store import StoredModel
     from mink_openset.openset import calibration
-    from mink_openset.training.folder import RunFolder
+    from mink_openset.training.folder import RunFolder, beside
 
-    source = folder_of(run)
-    source = source if source.name not in ("", "..") else source.resolve()
-    folder = RunFolder(out or source.with_name(f"{source.name}-calibrated"))
+    folder = RunFolder(out or beside(run, "calibrated"))
     model = Model.load(run, changes(assignments))
     config = model.config.changed({"data.root": recorded_root(run)}, ("data.root",))
     folder.check_available(config, resume=False)

@@ -23,7 +23,7 @@ def compare(
     ranks.join()
     out = out or Path("runs", Path(study).stem)
     try:
-        print(comparison.compare(load_study(study, changes(assignments, data)), out))
+        print(comparison.compare(load_study(study, changes(assignments, data), out), out))
     except Stopped as stop:
         stop.way_on = "run the same command to go on"
         raise

@@ -8,6 +8,8 @@ from typer import Argument, Option
 Run = Annotated[Path, Argument(metavar="RUN", help="A run folder, or its model.safetensors.")]
 Data = Annotated[Path | None, Option(metavar="DIR", help="The data set's folder.")]
 SplitName = Annotated[str, Option("--split", metavar="NAME", help="train, val or test.")]
+Resume = Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")]
+Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Scans, or folders of them.")]
 Assignments = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a setting; the value is YAML. Repeatable."),

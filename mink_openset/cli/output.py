@@ -26,6 +26,8 @@ def print_metrics(metrics: dict[str, Any]) -> None:
     for name, iou in metrics["iou"].items():
         row(f"  {name}", iou)
     row("mIoU", metrics["miou"])
+    for group in ("old", "new") * ("miou_old" in metrics):
+        row(f"  {group}", metrics[f"miou_{group}"])
     print()
     if metrics["auroc"] is None:
         print("The unknown scores were not judged: that takes both known and unknown points.")
@@ -36,6 +38,17 @@ def print_metrics(metrics: dict[str, Any]) -> None:
     shares = [f"{v:.1f}% of {kind}" for kind, v in metrics["flagged"].items() if v is not None]
     if shares:
         print(f"The {metrics['scorer']} threshold flags {' and '.join(shares)} points.")
+
+
+def print_run(folder: Path, metrics: dict[str, Any]) -> None:
+    print_metrics(metrics)
+    print(f"\nThe model is in {folder}. Open {folder / 'report.html'} to see how good it is.")
+    print("Next, label a scan or a folder of them, look at a labelled one, or at the curves:")
+    for scan in folder.glob("example/scan.???"):
+        print(" ", command_line("mink-openset", "predict", folder, scan))
+    for scan in folder.glob("example/scan.labelled.???"):
+        print(" ", command_line("mink-openset", "view", scan))
+    print(" ", command_line("tensorboard", "--logdir", folder))
 
 
 def command_line(program: str, *arguments: object) -> str:

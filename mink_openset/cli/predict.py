@@ -1,9 +1,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
-from mink_openset.cli.options import Assignments, Run, changes
+from mink_openset.cli.options import Assignments, Inputs, Run, changes
 from mink_openset.cli.output import report_error
 from mink_openset.errors import InputError
 from mink_openset.progress import track
@@ -11,7 +11,7 @@ from mink_openset.progress import track
 
 def predict(
     run: Run,
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Scans, or folders of them.")],
+    inputs: Inputs,
     out: Annotated[
         Path | None,
         Option(metavar="PATH", help="A folder, labelled/ by default; or one file's name."),

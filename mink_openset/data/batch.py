@@ -18,11 +18,13 @@ class Batch:
 
     Attributes:
         points: all the scenes, each in its own frame.
+        sizes: the number of points in each.
         voxels: their voxels; no two scenes share one.
         features: (finest voxels, channels) float32.
     """
 
     points: Scene
+    sizes: list[int]
     voxels: Voxels
     features: Tensor
 
@@ -34,7 +36,7 @@ class Batch:
         voxel_size: float,
         voxelizer: Voxelizer = HostVoxels,
     ) -> "Batch":
-        points = Scene.join(scenes)
-        voxels = voxelizer(points.xyz / np.float32(voxel_size), [len(scene) for scene in scenes])
+        points, sizes = Scene.join(scenes), list(map(len, scenes))
+        voxels = voxelizer(points.xyz / np.float32(voxel_size), sizes)
         channels = [FEATURES[name].compute(points, voxels).float() for name in features]
-        return cls(points, voxels, torch.cat(channels, 1))
+        return cls(points, sizes, voxels, torch.cat(channels, 1))

@@ -42,21 +42,30 @@ class Card(Settings):
             raise ValueError(f"code {NOT_PREDICTED} marks unpredicted points; list another first")
         return self
 
+    @property
+    def classes(self) -> dict[str, list[int]]:
+        return self.known | self.unknown | self.ignored
+
+    def spelling(self, typed: str) -> str | None:
+        """The card's, of a class typed in any letter case."""
+        alike = (name for name in self.classes if name.casefold() == typed.casefold())
+        return typed if typed in self.classes else next(alike, None)
+
     def named(self, typed: Iterable[str]) -> list[str]:
-        """The card's spelling of classes typed in any letter case, singly or between commas."""
-        classes = [*self.known, *self.unknown, *self.ignored]
-        spelling = {name.casefold(): name for name in classes} | {name: name for name in classes}
+        """The spelling of classes that are typed singly or between commas."""
         found = []
         for text in typed:
-            for name in [text] if text.casefold() in spelling else re.split(r" *[,;] *", text):
-                if name.casefold() not in spelling:
-                    raise ValueError(f"the card has no class '{name}'; {suggest(name, classes)}")
-                found.append(spelling.get(name) or spelling[name.casefold()])
+            for name in [text] if self.spelling(text) else re.split(r" *[,;] *", text):
+                if not (spelled := self.spelling(name)):
+                    raise ValueError(
+                        f"the card has no class '{name}'; {suggest(name, self.classes)}"
+                    )
+                found.append(spelled)
         return found
 
     def holding_out(self, names: list[str]) -> "Card":
         """The card with just these classes unknown. Its other unknown classes become ignored."""
-        classes, names = self.known | self.unknown | self.ignored, self.named(names)
+        classes, names = self.classes, self.named(names)
         known = {name: codes for name, codes in self.known.items() if name not in names}
         if not known:
             raise ValueError("no known class is left; hold out fewer")
@@ -70,10 +79,13 @@ class Card(Settings):
         known = {name: i for i, name in enumerate(self.known)}
         return known | {name: UNKNOWN - i for i, name in enumerate(self.unknown)}
 
-    def encode(self, codes: np.ndarray, source: str) -> np.ndarray:
-        """Turns a file's codes into labels. A blank one is IGNORED."""
-        classes, named = self.known | self.unknown | self.ignored, self.labels
-        table = {code: named.get(name, IGNORED) for name in classes for code in classes[name]}
+    def encode(self, codes: np.ndarray, source: str, task: "Card | None" = None) -> np.ndarray:
+        """Turns a file's codes into labels: its own, or by the classes' names those of a model's
+        `task`. A blank one is IGNORED."""
+        task = task or self
+        named, table = task.labels, dict[int, int]()
+        for name, own in self.classes.items():
+            table |= dict.fromkeys(own, named.get(task.spelling(name) or name, IGNORED))
         listed, labels = np.array(sorted(table.items())).T
         places = np.searchsorted(listed, codes).clip(max=len(listed) - 1)
         if (unlisted := codes[(listed[places] != codes) & ~np.isnan(codes)]).size:

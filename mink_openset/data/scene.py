@@ -15,8 +15,8 @@ class Scene:
 
     Attributes:
         xyz: (N, 3) float32 metres from a corner of one of the coarsest voxels.
-        labels: (N,) int16. 0 to C - 1 are the known classes and C marks simulated unknowns;
-            the rest are IGNORED, or UNKNOWN and below.
+        labels: (N,) int16. 0 to C - 1 are the known classes and C and above mark simulated
+            unknowns; the rest are IGNORED, or UNKNOWN and below.
         color: (N, 3) float32 in [0, 1], if the model takes it.
         intensity: (N,) float32 in units of the scan's median, if the model takes it.
         returns: (N, 2) whether the pulse had a return before this one, and one after it; likewise.

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from mink_openset.data.card import Card
 from mink_openset.data.cells import one_in_each
 from mink_openset.data.scene import IGNORED, UNKNOWN, Scene
 from mink_openset.data.settings import DataSettings
@@ -34,14 +35,16 @@ class Split:
         tiles: TileSettings = DEFAULT_TILES,
         *,
         training: bool = False,
+        task: Card | None = None,
     ) -> None:
-        self.card, self._data, self._tiles, self._training = data.task, data, tiles, training
-        self.name = name
-        splits = {str(key): entries for key, entries in self.card.splits.items() if entries}
+        """The labels are those of `task`, if a model numbers the classes otherwise than `data`."""
+        self._own, self._data, self._tiles, self._training = data.task, data, tiles, training
+        self.name, self.card = name, task or self._own
+        splits = {str(key): entries for key, entries in self._own.splits.items() if entries}
         if name not in splits:
             way_out = f"set it, or {suggest(name, splits)}" if splits else "set it"
             raise InputError(f"data.splits.{name}: the card has no such split; {way_out}")
-        self.source = SOURCES[self.card.layout](data.root, self.card.label_field)
+        self.source = SOURCES[self._own.layout](data.root, self._own.label_field)
         self.names = self.source.scenes(splits[name])
         self._kept: dict[int, list[Callable[[], Scene]]] = {}
         self._room, self._spool = CACHE_POINTS, Spool()
@@ -73,14 +76,14 @@ class Split:
         name, classes = self.names[index], len(self.card.known)
         counts = self.source.counts(name)
         if counts and sum(counts.values()) <= self._tiles.points:
-            labels = self.card.encode(np.array(list(counts)), name)
+            labels = self._own.encode(np.array(list(counts)), name, self.card)
             sizes = np.array(list(counts.values()))[labels >= 0]
             return [np.bincount(labels[labels >= 0], sizes, classes).astype(int)]
         found = (tile().labels for tile in self.tiles(index))
         return [np.bincount(labels[labels >= 0], minlength=classes) for labels in found]
 
     def _labels(self, cloud: PointCloud) -> np.ndarray:
-        return self.card.encode(self.source.codes(cloud), cloud.source)
+        return self._own.encode(self.source.codes(cloud), cloud.source, self.card)
 
     def _scene(self, tile: Tile) -> Scene:
         scene, unknown = tile.scene, tile.scene.labels <= UNKNOWN

@@ -16,7 +16,7 @@ from mink_openset.errors import InputError
 from mink_openset.inference.model import ADJUSTABLE, Model
 from mink_openset.inference.network import Network, Verdict
 from mink_openset.inference.store import folder_of
-from mink_openset.metrics.confusion import Confusion
+from mink_openset.metrics.confusion import Confusion, mean
 from mink_openset.metrics.places import Places
 from mink_openset.metrics.ranking import Ranking
 from mink_openset.openset.calibration import calibrate
@@ -40,6 +40,7 @@ class Evaluation:
         """With `sample`, only that many scans are judged, and one tile of each."""
         self.split, self._scorer = split, network.config.openset.default_scorer
         self.confusion, self.scenes = Confusion(network.classes), list[Judged]()
+        self._new = len(network.config.learn.classes)
         scorers = [self._scorer] if sample else network.method.scorers
         # Kept apart, so that no unknown point has any say in a threshold.
         self._known, self._unknown = ({name: Ranking() for name in scorers} for _ in range(2))
@@ -85,9 +86,16 @@ class Evaluation:
     def figures(self) -> dict[str, Any]:
         """Those that need no threshold: percentages, or None where one is undefined."""
         scorers = {name: asdict(ranking.detection()) for name, ranking in self.rankings.items()}
+        ious, old = self.confusion.iou(), len(self.split.card.known) - self._new
+        # Scans with only the new classes labelled say nothing of the old, though their code for no
+        # label may be an old class's.
+        judged = not self._new or self.confusion.counts[:old].any(1).sum() >= min(old, 2)
+        ious = ious if judged else [None] * old + ious[old:]
+        groups = {"miou_old": mean(ious[:old]), "miou_new": mean(ious[old:])} if self._new else {}
         return {
-            "miou": self.confusion.miou(),
-            "iou": dict(zip(self.split.card.known, self.confusion.iou(), strict=True)),
+            "miou": mean(ious) if judged else None,
+            **groups,
+            "iou": dict(zip(self.split.card.known, ious, strict=True)),
             **scorers[self._scorer],
             "scorer": self._scorer,
             "scorers": scorers,

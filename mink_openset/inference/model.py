@@ -46,6 +46,7 @@ class Model:
         self.classes = {codes[0]: name for name, codes in self.config.data.task.known.items()}
         self.scorer = self.config.openset.default_scorer
         card, rate = self.config.data.task, self.config.openset.false_alarm_rate
+        self.tables = thresholds
         self.thresholds = {name: threshold_at(table, rate) for name, table in thresholds.items()}
         self.threshold = self.thresholds[self.scorer]
         classes = card.model_dump(include={"known", "unknown", "label_field"})

@@ -34,6 +34,7 @@ class StoredModel:
     def write(self, path: Path) -> None:
         # A model travels, so it keeps nothing of the machine that trained it.
         portable = {"device": "auto", "engine": "auto", "data.root": None}
+        portable |= dict.fromkeys(["learn.base", "learn.card", "learn.root"])
         if start := self.config.model.weights:
             portable["model.weights"] = start.name
         if self.config.precision == "bf16":

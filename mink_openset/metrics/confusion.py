@@ -1,5 +1,7 @@
 """How well the known classes are told apart."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from mink_openset.data.scene import IGNORED, UNKNOWN
@@ -27,5 +29,10 @@ class Confusion:
         return [float(100 * h / u) if u else None for h, u in zip(hits, unions, strict=True)]
 
     def miou(self) -> float | None:
-        defined = [iou for iou in self.iou() if iou is not None]
-        return sum(defined) / len(defined) if defined else None
+        return mean(self.iou())
+
+
+def mean(figures: Iterable[float | None]) -> float | None:
+    """Of those that are defined."""
+    defined = [figure for figure in figures if figure is not None]
+    return sum(defined) / len(defined) if defined else None

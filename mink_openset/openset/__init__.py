@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from mink_openset.errors import suggest
+from mink_openset.openset.background import Background
 from mink_openset.openset.dropout import McDropout
 from mink_openset.openset.method import Method, MethodSettings
 from mink_openset.openset.mluc import Mluc
@@ -20,11 +21,12 @@ METHODS: dict[str, type[Method]] = {
     "mcdropout": McDropout,
     "mluc": Mluc,
     "real": Real,
+    "background": Background,
 }
 
 
 class OpenSetSettings(MethodSettings):
-    method: Annotated[str, one_of(METHODS)] = "pointcam"
+    method: Annotated[str, one_of(METHODS)] = "raycam"
     scorer: Annotated[str, AfterValidator(str.lower)] | None = None
     false_alarm_rate: float = Field(0.05, ge=0, lt=1)
 

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from mink_openset.models.backbone import Output
 from mink_openset.openset.method import Method
-from mink_openset.openset.scorers import Evidence
+from mink_openset.openset.scorers import Evidence, Scorer
 
 PASSES = 5
 
@@ -23,14 +23,15 @@ class McDropout(Method):
         # The seed comes from the batch, so that a resumed run drops the same features.
         return self.classify(dropped(features, seed=int(output.logits.index.sum())))
 
-    def score(self, name: str, evidence: Evidence) -> Tensor:
-        if name != "mcdropout":
-            return super().score(name, evidence)
-        passes = [self.classify(dropped(evidence.features, seed)).T for seed in range(PASSES)]
-        mean = torch.stack(passes).double().softmax(1).mean(0)
-        return evidence.at_points(torch.special.entr(mean).sum(0))
+    def own_scorers(self) -> dict[str, Scorer]:
+        return {"mcdropout": mean_entropy}
 
 
-def dropped(features: Tensor, seed: int) -> Tensor:
-    kept = np.random.default_rng(seed).integers(2, size=features.shape, dtype=bool)
-    return 2 * features * torch.from_numpy(kept).to(features.device)
+def mean_entropy(e: Evidence) -> Tensor:
+    passes = [e.classify(dropped(e.features, seed)).T for seed in range(PASSES)]
+    return e.at_points(torch.special.entr(torch.stack(passes).double().softmax(1).mean(0)).sum(0))
+
+
+def dropped(features: Tensor, seed: int, share: float = 0.5) -> Tensor:
+    kept = np.random.default_rng(seed).integers(256, size=features.shape, dtype="u1") >= 256 * share
+    return features * torch.from_numpy(kept).to(features.device) / (1 - share)

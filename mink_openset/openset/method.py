@@ -13,7 +13,7 @@ from mink_openset.data.settings import DataSettings
 from mink_openset.models.backbone import Backbone, Output
 from mink_openset.openset.objects import ObjectSimulator
 from mink_openset.openset.sampling import spread_sample
-from mink_openset.openset.scorers import SCORERS, Evidence
+from mink_openset.openset.scorers import SCORERS, Evidence, Scorer
 from mink_openset.openset.statistics import Statistics
 from mink_openset.openset.upe import EstimatorSettings
 from mink_openset.openset.ups import UnknownPointSimulator
@@ -40,6 +40,11 @@ class Method(nn.Module):
         self.classify = backbone.classify
         self.statistics = Statistics(backbone.decoder_widths, self.classes)
 
+    @property
+    def sharpest(self) -> str:
+        """The score that best tells where an unknown thing ends."""
+        return self.scorers[0]
+
     def crop(self, scene: Scene, rows: np.ndarray, rng: np.random.Generator) -> Scene:
         """Those rows of a training scene, while it still lies as it was scanned."""
         return scene.take(rows)
@@ -51,6 +56,10 @@ class Method(nn.Module):
     def logits(self, output: Output) -> Tensor:
         """For the known classes, and then for the simulated one if there is one."""
         return output.logits.features
+
+    def targets(self, labels: Tensor) -> Tensor:
+        """What those logits are trained towards, for each point."""
+        return labels
 
     def losses(self, output: Output, batch: Batch) -> dict[str, Tensor]:
         """Weighted terms that join the segmentation loss."""
@@ -70,10 +79,11 @@ class Method(nn.Module):
                 list(map(torch.cat, zip(*features, strict=True))), torch.cat(labels)
             )
 
+    def own_scorers(self) -> dict[str, Scorer]:
+        return {}
+
     def scores(self, output: Output, batch: Batch, names: Iterable[str]) -> dict[str, Tensor]:
         """Those of `scorers`, for every point."""
-        evidence = Evidence(batch, output, self.classes, self.classify, self.statistics)
-        return {name: self.score(name, evidence) for name in names}
-
-    def score(self, name: str, evidence: Evidence) -> Tensor:
-        return SCORERS[name](evidence)
+        table = SCORERS | self.own_scorers()
+        evidence = Evidence(batch, output, self.classes, self.classify, self.statistics, table)
+        return {name: evidence[name] for name in names}

@@ -4,7 +4,7 @@ from torch import Tensor
 
 from mink_openset.models.backbone import Output
 from mink_openset.openset.method import Method
-from mink_openset.openset.scorers import Evidence
+from mink_openset.openset.scorers import Scorer
 
 LENGTH = 3  # of a prototype
 
@@ -19,7 +19,5 @@ class Mluc(Method):
         place = output.logits.features
         return 2 * LENGTH * place - place.square().sum(1, keepdim=True) - LENGTH**2
 
-    def score(self, name: str, evidence: Evidence) -> Tensor:
-        if name != "mluc":
-            return super().score(name, evidence)
-        return evidence.at_points(evidence.z.sum(0))
+    def own_scorers(self) -> dict[str, Scorer]:
+        return {"mluc": lambda e: e.at_points(e.z.sum(0))}

@@ -13,16 +13,15 @@ from mink_openset.settings import Settings
 SAMPLE = 1500
 # The most of a crop's points that an object may have. A large cast passes for a near wall.
 LARGEST = {graft: 0.2, cast_object: 0.1}
+# `count` and `casts`. For a spinning sensor, real near walls pass for casts.
+USUAL = {"stations": (2, 1), "aerial": (2, 1), "spinning": (3, 0)}
 EVEN = 0.7  # At 1, a site is as likely on any part of the ground; at 0, at any point.
 
 
 class ObjectSimulator(Settings):
-    """Tries `count` objects in a crop, of which `casts` are ray-cast and the rest are grafts.
+    """Tries `count` objects in a crop, of which `casts` are ray-cast and the rest are grafts."""
 
-    By default that is one, and none for a spinning sensor, where near walls pass for them.
-    """
-
-    count: NonNegativeInt = 3
+    count: NonNegativeInt | None = None
     casts: NonNegativeInt | None = None
 
     def __call__(
@@ -34,7 +33,10 @@ class ObjectSimulator(Settings):
         voxel: float,
         rng: np.random.Generator,
     ) -> Scene:
-        """Those rows of the scene, with objects among them. Rays and pieces come from all of it."""
+        """Those rows of the scene, with objects among them. Rays and pieces come from all of it.
+
+        A cast's points get `label`, and a graft's `label` + 1 + the class that they had.
+        """
         some = scene.take(rng.integers(len(scene), size=2 * SAMPLE))
         obstacles = scene.xyz.take(rows[rng.integers(len(rows), size=SAMPLE)], 0)
         cells = group(np.ascontiguousarray(obstacles.T * [[1.0], [1], [0]]), 8 * voxel)[0]
@@ -43,14 +45,16 @@ class ObjectSimulator(Settings):
 
         kept, objects = np.zeros(len(scene), bool), []
         kept[rows] = True
-        casts = int(sensor != "spinning") if self.casts is None else self.casts
-        for number in range(self.count):
-            make = graft if number < self.count - casts else cast_object
+        count, casts = USUAL[sensor]
+        count = count if self.count is None else self.count
+        casts = casts if self.casts is None else self.casts
+        for make in ([cast_object] * casts + [graft] * count)[:count][::-1]:
             site = find_site(scene, spots, obstacles, sensor, voxel, rng)
             made = make(scene, some, site, voxel, rng) if site else None
             if made and 0 < len(made[0]) < LARGEST[make] * len(rows):
                 new, hidden = made
-                kept[hidden], new.labels[:] = False, label
+                kept[hidden] = False
+                new.labels[:] = label + 1 + new.labels if make is graft else label
                 obstacles = np.vstack([obstacles, new.xyz[:: len(rows) // SAMPLE + 1]])
                 objects.append(new)
         return Scene.join([scene.take(np.flatnonzero(kept)), *objects])

@@ -10,7 +10,7 @@ from mink_openset.data.settings import DataSettings
 from mink_openset.models.backbone import Backbone, Output
 from mink_openset.openset.method import Method, MethodSettings
 from mink_openset.openset.sampling import spread_sample
-from mink_openset.openset.scorers import Evidence, log_odds
+from mink_openset.openset.scorers import Scorer, log_odds
 from mink_openset.openset.upe import UnknownPointEstimator
 
 LOSS_POINTS = 2048  # Enough to estimate UPE's loss; all of a batch's would slow a step by a sixth.
@@ -35,13 +35,11 @@ class PointCaM(Method):
         score = self._estimate(output, batch, points)
         labels = torch.from_numpy(batch.points.labels[points]).to(score.device)
         counted = labels >= 0
-        errors = (score - (labels == self.classes).float()).square() * counted
+        errors = (score - (labels >= self.classes).float()).square() * counted
         return {"upe": self.settings.upe.alpha * errors.sum() / counted.sum().clamp(min=1)}
 
-    def score(self, name: str, evidence: Evidence) -> Tensor:
-        if name == "upe":
-            return self._estimate(evidence.output, evidence.batch)
-        return log_odds(evidence) if name == "extra" else super().score(name, evidence)
+    def own_scorers(self) -> dict[str, Scorer]:
+        return {"upe": lambda e: self._estimate(e.output, e.batch), "extra": log_odds}
 
     def _estimate(self, output: Output, batch: Batch, points: np.ndarray | None = None) -> Tensor:
         levels = self.settings.upe.choose(output.encoder, output.decoder)

@@ -12,7 +12,7 @@ from mink_openset.data.segments import connected
 from mink_openset.models.backbone import Output
 from mink_openset.openset.method import Method
 from mink_openset.openset.sampling import spread_sample
-from mink_openset.openset.scorers import Evidence, log_odds
+from mink_openset.openset.scorers import Scorer, log_odds
 
 FEWEST_POINTS = 300
 LOWEST, WIDEST = 3, 32  # An object's height and width, in voxels. The rest is ground, or walls.
@@ -51,5 +51,5 @@ class Real(Method):
         z = logits.features[logits.index[chosen]].scatter(1, true[:, None], -torch.inf)
         return {"real": -CALIBRATION * z.log_softmax(1)[:, -1].sum() / max(len(points), 1)}
 
-    def score(self, name: str, evidence: Evidence) -> Tensor:
-        return log_odds(evidence) if name == "real" else super().score(name, evidence)
+    def own_scorers(self) -> dict[str, Scorer]:
+        return {"real": log_odds}

@@ -3,8 +3,8 @@
 Each takes the evidence of one pass, and returns a score for every point.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
@@ -19,13 +19,25 @@ TEMPERATURE = 1000
 
 @dataclass(frozen=True)
 class Evidence:
-    """`classify` is the backbone's last layer, from the last features to the logits."""
+    """What one pass gives.
+
+    Attributes:
+        classify: the backbone's last layer, from the last features to the logits.
+        scorers: the method's, by name. `evidence[name]` computes each once.
+    """
 
     batch: Batch
     output: Output
     classes: int
     classify: Callable[[Tensor], Tensor]
     statistics: Statistics
+    scorers: Mapping[str, "Scorer"] = field(default_factory=dict)
+    _scores: dict[str, Tensor] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> Tensor:
+        if name not in self._scores:
+            self._scores[name] = self.scorers[name](self)
+        return self._scores[name]
 
     @cached_property
     def z(self) -> Tensor:

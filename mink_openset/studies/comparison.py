@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -15,7 +14,7 @@ from mink_openset.data.scene import Scene
 from mink_openset.files import replacing
 from mink_openset.inference.evaluation import Evaluation, evaluate_run
 from mink_openset.inference.model import Model
-from mink_openset.metrics.confusion import Confusion
+from mink_openset.metrics.confusion import Confusion, mean
 from mink_openset.progress import say
 from mink_openset.studies import tables
 from mink_openset.studies.study import Variant
@@ -31,44 +30,46 @@ ROUNDS = 7  # of timing a prediction
 WIDTH = 2400
 
 
+Metrics = dict[Path, dict[str, Any]]
+
+
 def compare(variants: Sequence[Variant], out: Path) -> str:
     """Trains what is not finished, a seed at a time, and returns the table."""
-    metrics: dict[Path, dict[str, Any]] = {}
-    runs = [run for turn in zip(*(v.runs.items() for v in variants), strict=True) for run in turn]
-    for path, config in runs:
-        RunFolder(out / path).settle(
-            config, resume=True
-        )  # Refuses other settings, before any work.
-    for number, (path, config) in enumerate(runs, 1):
-        say(f"Run {number} of {len(runs)}: {path}")
-        metrics[path] = train(config, RunFolder(out / path), resume=True)
+    turns = zip(*(variant.seeds for variant in variants), strict=True)
+    lasts = (run for turn in turns for folds in turn for run in folds)
+    runs = {run.path: run.config for last in lasts for run in (*last.before, last)}
+    for path, config in runs.items():  # Other settings are refused before any work.
+        RunFolder(path).settle(config, resume=True)
+    metrics: Metrics = {}
+    for number, (path, config) in enumerate(runs.items(), 1):
+        say(f"Run {number} of {len(runs)}: {path.relative_to(out)}")
+        metrics[path] = train(config, RunFolder(path), resume=True)
     return _write(variants, metrics, out)
 
 
 @ranks.once
-def _write(variants: Sequence[Variant], metrics: dict[Path, dict[str, Any]], out: Path) -> str:
+def _write(variants: Sequence[Variant], metrics: Metrics, out: Path) -> str:
     rows, rankings, panels, jobs = [], {}, list[tuple[np.ndarray, views.Painting]](), []
     for variant in variants:
-        (first, config), *_ = variant.runs.items()
+        config = (first := variant.seeds[0][0]).config
         machine = {"data.root": config.data.root, "device": config.device, "engine": config.engine}
-        model, evaluation = evaluate_run(out / first, "val", machine)
-        scene, by_seed = (
-            _telling_scene(evaluation),
-            groupby(variant.runs.items(), lambda r: r[1].seed),
-        )
-        seeds = [[metrics[path] for path, _ in folds] for _, folds in by_seed]
+        model, evaluation = evaluate_run(first.path, "val", machine)
+        scene = _telling_scene(evaluation)
+        seeds = [[metrics[run.path] for run in folds] for folds in variant.seeds]
         verdict = model.network.judge(scene, variant.scores)
-        steps = [s for p in variant.runs for _, s in read_curves(out / p).get("train/seconds", [])]
+        curves = (read_curves(run.path) for folds in variant.seeds for run in folds)
+        steps = [seconds for curve in curves for _, seconds in curve.get("train/seconds", [])]
         for score in variant.scores:
-            title, threshold = f"{variant.name}: {score}", model.thresholds[score]
-            figures = {"mIoU": list(map(_pooled_miou, seeds))}
+            names = {"Protocol": variant.protocol} if variant.protocol else {}
+            title = f"{variant.protocol} {variant.name}: {score}".lstrip()
+            threshold, figures = model.thresholds[score], _mious(seeds, variant.new)
             figures |= {
-                t: [tables.mean(fold["scorers"][score][k] for fold in folds) for folds in seeds]
+                t: [mean(fold["scorers"][score][k] for fold in folds) for folds in seeds]
                 for k, t in FIGURES.items()
             }
             figures["step, ms"] = [1000 * median(steps) if steps else None]
             figures["parameters, k"] = [sum(p.numel() for p in model.network.parameters()) / 1000]
-            rows.append(tables.Row({"Variant": variant.name, "Score": score}, dict(figures)))
+            rows.append(tables.Row(names | {"Variant": variant.name, "Score": score}, figures))
             jobs.append((model, scene, score))
             rankings[title] = evaluation.rankings[score], threshold
 
@@ -84,6 +85,8 @@ def _write(variants: Sequence[Variant], metrics: dict[Path, dict[str, Any]], out
     for row, milliseconds in zip(rows, times.tolist(), strict=True):
         row.figures["prediction, ms"] = [milliseconds]
     files = {name: write(rows).encode() for name, write in tables.WRITERS.items()}
+    if variants[0].protocol:
+        files["steps.csv"] = tables.spreadsheet(_steps(variants, metrics)).encode()
     files |= {"densities.png": densities(rankings), "scene.png": pictures.sheet(panels, WIDTH)}
     for name, contents in files.items():
         with replacing(out / name) as stream:
@@ -91,12 +94,41 @@ def _write(variants: Sequence[Variant], metrics: dict[Path, dict[str, Any]], out
     return tables.markdown(rows)
 
 
-def _pooled_miou(folds: Sequence[dict[str, Any]]) -> float | None:
-    """Over the points of all the folds, as S3DIS's six-fold figure is."""
+def _ious(folds: Sequence[dict[str, Any]], strict: bool) -> dict[str, float | None]:
+    """Over the points of all the folds, as S3DIS's six-fold figure is. Unless `strict`, those of
+    unknown classes are left out."""
     pooled = Confusion(len(folds[0]["iou"]))
     for fold in folds:
         pooled.counts += fold["confusion"]
-    return pooled.miou()
+    pooled.counts[-1] *= strict
+    return dict(zip(folds[0]["iou"], pooled.iou(), strict=True))
+
+
+def _mious(
+    seeds: Sequence[Sequence[dict[str, Any]]], new: Sequence[str]
+) -> dict[str, Sequence[float | None]]:
+    """With classes to learn, a base model is not blamed for their points."""
+    found = [_ious(folds, strict=not new) for folds in seeds]
+    if not new:
+        return {"mIoU": [mean(ious.values()) for ious in found]}
+    return {
+        "old": [mean(ious[name] for name in ious if name not in new) for ious in found],
+        "new": [mean(map(ious.get, new)) for ious in found],
+        "all": [mean(ious.values()) if new[0] in ious else None for ious in found],
+    }
+
+
+def _steps(variants: Sequence[Variant], metrics: Metrics) -> list[tables.Row]:
+    """Each class's IoU after each step."""
+    rows = []
+    for variant in variants:
+        chains = [[(*run.before, run) for run in folds] for folds in variant.seeds]
+        for step in range(len(chains[0][0])):
+            found = [_ious([metrics[c[step].path] for c in folds], False) for folds in chains]
+            for name in found[0]:
+                names = {"Protocol": variant.protocol, "Variant": variant.name, "Step": str(step)}
+                rows.append(tables.Row(names | {"Class": name}, {"IoU": [f[name] for f in found]}))
+    return rows
 
 
 def _telling_scene(evaluation: Evaluation) -> Scene:

@@ -2,22 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, product
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, NonNegativeInt
 
 from mink_openset.config import Config, load_recipe
 from mink_openset.documents import find_yaml, flatten, read_yaml
 from mink_openset.errors import InputError
-from mink_openset.settings import Settings, Words
+from mink_openset.settings import Settings, Several, Words
+from mink_openset.training.lessons import extended
 
 
 class VariantSettings(Settings):
     set: dict[str, Any] = {}
     scores: Words[str] = []
+    bound: Literal["base", "joint"] | None = None
 
 
 class StudySettings(Settings):
@@ -25,50 +28,80 @@ class StudySettings(Settings):
     seeds: Words[NonNegativeInt] = Field([0, 1, 2], min_length=1)
     set: dict[str, Any] = {}
     folds: dict[str, dict[str, Any]] = {}
+    protocols: dict[str, Several[Several[str]]] = {}
+    disjoint: bool = False
     variants: dict[str, VariantSettings | None] = Field(min_length=1)
 
 
 @dataclass(frozen=True)
+class Run:
+    """`before` has the runs that it learns from, the base first."""
+
+    path: Path
+    config: Config
+    before: tuple["Run", ...] = ()
+
+
+@dataclass(frozen=True)
 class Variant:
-    """`runs` has the config for each folder under the study's, and `scores` the table's rows."""
+    """Attributes:
+    seeds: for each seed, the run of each fold.
+    scores: the table's rows.
+    protocol, new: in a study of learning, its name and the classes that it learns.
+    """
 
     name: str
-    runs: dict[Path, Config]
+    seeds: list[list[Run]]
     scores: list[str]
+    protocol: str = ""
+    new: Sequence[str] = ()
 
 
-def load_study(study: str, changes: Mapping[str, Any]) -> list[Variant]:
+def load_study(study: str, changes: Mapping[str, Any], out: Path = Path()) -> list[Variant]:
     """Checks every run's settings, so that no mistake waits hours to show. `changes` are for every
-    run, but for `seeds`."""
+    run, but for `seeds` and `disjoint`."""
     path, changes = find_yaml(study, "configs/studies"), dict(changes)
-    seeds = {"seeds": changes.pop("seeds")} if "seeds" in changes else {}
-    settings = StudySettings.parse(read_yaml(path) | seeds, study)
+    own_keys = {key: changes.pop(key) for key in ("seeds", "disjoint") if key in changes}
+    settings = StudySettings.parse(read_yaml(path) | own_keys, study)
     beside = path.parent / settings.recipe
     recipe = beside if beside.is_file() else settings.recipe
-
-    variants = []
-    for name, own in settings.variants.items():
-        own, folder = own or VariantSettings(), Path(_folder(name))
-        values = flatten(settings.set) | flatten(own.set) | changes
-        try:
-            runs = {
-                folder / f"seed{seed}" / _folder(fold, ""): load_recipe(
-                    recipe, values | flatten(part) | {"seed": seed}
-                )
-                for seed in settings.seeds
-                for fold, part in (settings.folds or {"": {}}).items()
-            }
-            first = next(iter(runs.values()))
-            rows = [first.changed({"openset.scorer": s}, ("openset",)) for s in own.scores]
-        except InputError as error:
-            raise InputError(f"{study}: variant '{name}': {error}") from None
-        variants.append(Variant(name, runs, [c.openset.default_scorer for c in rows or [first]]))
-    for kind, names in ("variants", settings.variants), ("folds", settings.folds):
-        for shared, count in Counter(map(_folder, names)).items():
+    for kind in ("variants", "folds", "protocols"):
+        for shared, count in Counter(map(_folder, getattr(settings, kind))).items():
             if count > 1:
                 raise InputError(
                     f"{study}: {count} {kind} would share the folder {shared}; rename one"
                 )
+
+    def run(name: str, own: VariantSettings, protocol: str, seed: int, fold: str) -> Run:
+        ours, steps = flatten(own.set), settings.protocols.get(protocol, [])
+        last = changes | flatten(settings.folds.get(fold, {})) | {"seed": seed}
+        tail = Path(f"seed{seed}", _folder(fold, ""))
+        if not steps or own.bound == "joint":
+            config = load_recipe(recipe, flatten(settings.set) | ours | last)
+            return Run(out / _folder(name) / tail, config)
+        config, folder = load_recipe(recipe, flatten(settings.set) | last), out / _folder(protocol)
+        later = [*config.data.task.unknown, *chain(*steps)]
+        keep = config.data.keep_unknown and not settings.disjoint
+        first = config.changed({"data.unknown": later, "data.keep_unknown": keep}, ("data",))
+        runs = [Run(folder / "base" / tail, first)]
+        for number, classes in enumerate(steps if not own.bound else (), 1):
+            base, kept = runs[-1], {"data.keep_unknown": not settings.disjoint}
+            learned = extended(base.config, base.path, {name: [] for name in classes}, kept | ours)
+            runs.append(Run(folder / _folder(name) / tail / f"step{number}", learned, tuple(runs)))
+        return runs[-1]
+
+    variants = []
+    for protocol, (name, own) in product(settings.protocols or [""], settings.variants.items()):
+        own, folds = own or VariantSettings(), settings.folds or [""]
+        try:
+            runs = [[run(name, own, protocol, s, fold) for fold in folds] for s in settings.seeds]
+            first = runs[0][0].config
+            rows = [first.changed({"openset.scorer": s}, ("openset",)) for s in own.scores]
+        except InputError as error:
+            raise InputError(f"{study}: variant '{name}': {error}") from None
+        scores = [config.openset.default_scorer for config in rows or [first]]
+        new = first.data.task.named(chain(*settings.protocols.get(protocol, [])))
+        variants.append(Variant(name, runs, scores, protocol, new))
     return variants
 
 

@@ -3,9 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
+
+from mink_openset.documents import as_text
 
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 LATEX |= {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$", "×": r"$\times$", "α": r"$\alpha$"}
@@ -18,10 +20,6 @@ class Row:
 
     names: dict[str, str]
     figures: dict[str, Sequence[float | None]]
-
-
-def mean(values: Iterable[float | None]) -> float | None:
-    return _summary(list(values))[0]
 
 
 def _summary(values: Sequence[float | None]) -> tuple[float | None, float | None]:
@@ -56,12 +54,11 @@ def latex(rows: Sequence[Row]) -> str:
 
 
 def spreadsheet(rows: Sequence[Row]) -> str:
-    """A name that a spreadsheet would take for a formula gets an apostrophe."""
     writer = csv.writer(text := io.StringIO())
     figures = (name + part for name in rows[0].figures for part in ("", " sd"))
     writer.writerow([*rows[0].names, *figures])
     for row in rows:
-        names = (re.sub(r"^(?=\s*[=+@-])", "'", name) for name in row.names.values())
+        names = map(as_text, row.names.values())
         numbers = (v for values in row.figures.values() for v in _summary(values))
         writer.writerow([*names, *(None if v is None else round(v, 3) for v in numbers)])
     return text.getvalue()

@@ -16,7 +16,7 @@ from mink_openset.config import Config
 from mink_openset.documents import read_yaml
 from mink_openset.errors import InputError
 from mink_openset.files import PARTIAL, check_version, replacing, writing
-from mink_openset.inference.store import FILE_NAME, FORMAT_VERSION
+from mink_openset.inference.store import FILE_NAME, FORMAT_VERSION, folder_of
 from mink_openset.sparse.select import select_device, select_precision
 
 # A run may move to another machine, and go on there.
@@ -25,11 +25,19 @@ FREE_ON_RESUME = (
     "device",
     "engine",
     "data.root",
+    "learn.root",
     "model.weights",
     "train.loaders",
     "train.checkpoint_every",
     "train.look_every",
 )
+
+
+def beside(run: Path, ending: str) -> Path:
+    """The default folder for a run that is made from another."""
+    folder = folder_of(run)
+    folder = folder if folder.name not in ("", "..") else folder.resolve()
+    return folder.with_name(f"{folder.name}-{ending}")
 
 
 class RunFolder:

@@ -31,8 +31,8 @@ def _draw(trainer: Trainer, curves: Curves) -> None:
     """The next step's crop with the most simulated points."""
     simulated = trainer.network.classes
     scenes = trainer.scenes(trainer.config.train.crop_points, trainer.done)
-    scene = max(scenes, key=lambda scene: np.count_nonzero(scene.labels == simulated))
+    scene = max(scenes, key=lambda scene: np.count_nonzero(scene.labels >= simulated))
     swatches = [*palette.of_classes(trainer.sampler.split.card.known).items()]
     swatches += [("simulated unknown", palette.UNKNOWN), ("ignored", palette.PALE)]
-    painting = categories("A training scene", scene.labels.clip(min=IGNORED), swatches)
+    painting = categories("A training scene", scene.labels.clip(IGNORED, simulated), swatches)
     curves.show("train/scene", picture(scene.xyz, [painting], WIDTH), trainer.done)

@@ -4,21 +4,22 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mink_openset import io, ranks
 from mink_openset.config import Config
-from mink_openset.data.split import Split
 from mink_openset.documents import flatten
-from mink_openset.errors import InputError
 from mink_openset.inference.evaluation import Evaluation
 from mink_openset.inference.model import Model
 from mink_openset.inference.network import Network
 from mink_openset.inference.store import StoredModel
 from mink_openset.models.pretrained import start_from
 from mink_openset.progress import say
+from mink_openset.training.course import Course
 from mink_openset.training.curves import Curves, read_curves
 from mink_openset.training.folder import RunFolder
 from mink_openset.training.loop import fit
-from mink_openset.training.sampler import Sampler, count_known
+from mink_openset.training.sampler import Sampler
 from mink_openset.training.trainer import Trainer
 from mink_openset.viz.report import write_report
 
@@ -35,34 +36,37 @@ def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, 
     network = Network(config)
     if config.model.weights and not folder.checkpoint.exists():
         start_from(config.model.weights, network.backbone, network.classes)
-    validation, sampler = Split(config.data, "val", config.tiles), Sampler(config)
-    trained_on = {Path(name).resolve() for name in sampler.split.names}
-    if shared := [name for name in validation.names if Path(name).resolve() in trained_on]:
-        raise InputError(f"{shared[0]}: is in both train and val; change data.splits")
-    count_known(validation)
-    trainer = Trainer(network, sampler)
+    course = Course.of(config, network)
+    trainer = Trainer(network, Sampler(config, course.scenes), course.learner)
 
     with folder.claim(config, resume):
         if state := folder.load_checkpoint():
             trainer.restore(state)
         devices = f"{ranks.count()} × " * (ranks.count() > 1) + network.device.type
+        lesson = f" and {config.learn.method}" * bool(course.learner)
         say(
-            f"Training {config.model.backbone} with {config.openset.method} on "
-            f"{len(trained_on)} scenes ({devices}, {config.precision}), "
+            f"Training {config.model.backbone} with {config.openset.method}{lesson} on "
+            f"{len(course.scenes)} scenes ({devices}, {config.precision}), "
             f"steps {trainer.done} to {config.train.steps}"
         )
         curves = Curves(folder.path, trainer.done + 1)
-        fit(trainer, validation, folder, curves)
+        fit(trainer, course.validation, folder, curves)
         trainer.agree()
         trainer.measure(min(MEASURED_CROPS, config.train.steps))
-        return _finish(network, Evaluation(network, validation), folder, curves)
+        evaluation = Evaluation(network, course.validation)
+        known = Evaluation(network, course.calibration) if course.learner else evaluation
+        return _finish(network, evaluation, known.thresholds(), folder, curves)
 
 
 @ranks.once
 def _finish(
-    network: Network, evaluation: Evaluation, folder: RunFolder, curves: Curves
+    network: Network,
+    evaluation: Evaluation,
+    thresholds: dict[str, np.ndarray],
+    folder: RunFolder,
+    curves: Curves,
 ) -> dict[str, Any]:
-    thresholds, validation = evaluation.thresholds(), evaluation.split
+    validation = evaluation.split
     StoredModel(network.config, network.state_dict(), thresholds).write(folder.model)
 
     model = Model(network, thresholds)

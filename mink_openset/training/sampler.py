@@ -16,13 +16,17 @@ from mink_openset.progress import say, track
 SMALLEST_TILE = 250_000  # points; a crop is searched for among all of its tile's
 
 
-def count_known(split: Split) -> tuple[list[tuple[int, int]], np.ndarray]:
+def training_tiles(config: Config) -> TileSettings:
+    return TileSettings(points=max(SMALLEST_TILE, 8 * config.train.crop_points), margin=0)
+
+
+def count_known(split: Split, allow_none: bool = False) -> tuple[list[tuple[int, int]], np.ndarray]:
     """The scan and the number of each tile, and its (tiles, classes) points. Reading every scan
     also finds a bad file before training, unless `preprocess` has done both."""
     rows = ranks.share_out(split.known_points, range(len(split)))
     scans = list(track(rows, f"reading {split.name}", total=len(split)))
     counts = np.array([tile for scan in scans for tile in scan])
-    if not counts.any():
+    if not (counts.any() or (allow_none and len(counts))):
         raise InputError(f"data.splits.{split.name}: has no point of a known class; check the card")
     return [(i, tile) for i, scan in enumerate(scans) for tile in range(len(scan))], counts
 
@@ -30,14 +34,14 @@ def count_known(split: Split) -> tuple[list[tuple[int, int]], np.ndarray]:
 class Sampler:
     """Draws a class, then one of its points, and crops around it, which favours rare classes."""
 
-    def __init__(self, config: Config) -> None:
-        tiles = TileSettings(points=max(SMALLEST_TILE, 8 * config.train.crop_points), margin=0)
-        self.split, self._config = Split(config.data, "train", tiles, training=True), config
+    def __init__(self, config: Config, split: Split | None = None) -> None:
+        self.split = split or Split(config.data, "train", training_tiles(config), training=True)
+        self._config = config
         self._tiles, self._counts = count_known(self.split)
         self.frequencies = self._counts.sum(0) / self._counts.sum()
         for name, frequency in zip(self.split.card.known, self.frequencies, strict=True):
             if not frequency:
-                say(f"note: no training point is of class '{name}', so it cannot be learned")
+                say(f"note: no training point is of class '{name}', so it is not trained")
         odds = (self.frequencies > 0) * self.frequencies ** (1 - config.train.balance_crops)
         self._class_odds = odds / odds.sum()
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from mink_openset import ranks
 from mink_openset.config import TrainSettings
 from mink_openset.data.batch import Batch
 from mink_openset.data.scene import Scene
+from mink_openset.incremental.learner import Learner
 from mink_openset.inference.network import Network
 from mink_openset.training.loaders import Loaders
 from mink_openset.training.losses import class_weights, segmentation_losses
@@ -21,6 +23,7 @@ from mink_openset.training.optimizer import Optimizer
 from mink_openset.training.sampler import Sampler
 
 MAX_GRADIENT_NORM = 5.0
+BEGINNING_CROPS = 32
 LOADERS = 6  # threads, for a GPU
 
 
@@ -41,9 +44,9 @@ class Skipped(Exception):
 class Objective(nn.Module):
     """From a batch to its losses. It is one module because DDP must see every parameter used."""
 
-    def __init__(self, network: Network, frequencies: np.ndarray) -> None:
+    def __init__(self, network: Network, frequencies: np.ndarray, learner: Learner | None) -> None:
         super().__init__()
-        self.network, self._train = network, network.config.train
+        self.network, self._train, self._learner = network, network.config.train, learner
         logits = network.classes + min(network.method.extra_logits, 1)
         weights = class_weights(frequencies, self._train.balance_loss, logits)
         self._weights = weights.to(network.device)
@@ -51,7 +54,11 @@ class Objective(nn.Module):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         output = self.network(batch)
         labels = torch.from_numpy(batch.points.labels).to(self.network.device)
+        labels = self.network.method.targets(labels)
+        labels = self._learner.targets(labels) if self._learner else labels
         losses = segmentation_losses(output.logits, labels, self._weights, self._train.dice)
+        if self._learner:
+            losses = self._learner.losses(losses, labels, output, batch)
         losses |= self.network.method.losses(output, batch)
         return losses | {"total": torch.stack(list(losses.values())).sum()}
 
@@ -60,7 +67,7 @@ class Trainer:
     """A step's randomness comes from the seed, the step's number and the rank alone, so the weights
     and the optimizer are all that a checkpoint needs."""
 
-    def __init__(self, network: Network, sampler: Sampler) -> None:
+    def __init__(self, network: Network, sampler: Sampler, learner: Learner | None = None) -> None:
         self.network, self.sampler, self.config = network, sampler, network.config
         self.done = self.skipped = 0
         self.optimizer = Optimizer(network, self.config.train.weight_decay)
@@ -72,7 +79,10 @@ class Trainer:
             LOADERS * (network.device.type == "cuda") if train.loaders is None else train.loaders
         )
         self.loaders = Loaders(partial(self.scenes, train.crop_points), threads, train.steps)
-        objective = Objective(network, sampler.frequencies)
+        self._learner = learner
+        if learner:
+            learner.begin(self._clean_batches(BEGINNING_CROPS))
+        objective = Objective(network, sampler.frequencies, learner)
         self._objective = DistributedDataParallel(objective) if ranks.count() > 1 else objective
 
     def step(self) -> dict[str, float]:
@@ -98,6 +108,8 @@ class Trainer:
             raise Skipped("training has diverged; lower train.learning_rate")
 
         self.optimizer.step(rate)
+        if self._learner:
+            self._learner.after_step()
         return {
             **{f"loss/{name}": totals[i] / ranks.count() for i, name in enumerate(losses)},
             "train/learning_rate": rate,
@@ -141,14 +153,17 @@ class Trainer:
 
     @torch.no_grad()
     def measure(self, crops: int) -> None:
-        """Fits the method to the network as it now is. Every rank draws the same crops."""
-        network, train = self.network.eval(), self.config.train
-        rng, points = (
-            np.random.default_rng(self.config.seed),
-            min(train.crop_points, train.max_voxels),
-        )
-        drawn = (network.batch([self.sampler.draw(rng, points)]) for _ in range(crops))
-        network.method.fit((network(batch), batch) for batch in drawn)
+        """Fits the method to the network as it now is."""
+        network = self.network.eval()
+        network.method.fit((network(batch), batch) for batch in self._clean_batches(crops))
+
+    def _clean_batches(self, count: int) -> Iterator[Batch]:
+        """Of one crop each, with nothing simulated. Every rank draws the same."""
+        rng, train = np.random.default_rng(self.config.seed), self.config.train
+        for _ in range(count):
+            yield self.network.batch(
+                [self.sampler.draw(rng, min(train.crop_points, train.max_voxels))]
+            )
 
     def state(self) -> dict[str, Any]:
         return {

@@ -58,13 +58,38 @@ def test_a_study_outlives_a_signal_reuses_its_runs_and_gives_their_means(cli, re
     assert "train.steps" in refused.stderr
 
 
+def test_a_study_of_learning_shares_its_base_and_follows_each_step(recipe, tmp_path):
+    variants = {"BT": {"bound": "base"}, "paper": {"set": {"learn.method": "gft+upg"}}}
+    common = {"train.steps": 4, "data.unknown": "ball", "openset.method": "background"}
+    more = {"protocols": {"1-1": ["post"]}, "seeds": [0], "set": common}
+    study = write_study(tmp_path, recipe, variants | {"JT": {"bound": "joint"}}, **more)
+    compare(load_study(study, {}, out := tmp_path / "out"), out)
+    folders = {path.parent.relative_to(out).as_posix() for path in out.rglob("metrics.json")}
+    assert folders == {"1-1/base/seed0", "1-1/paper/seed0/step1", "jt/seed0"}
+    base, *others = csv.DictReader((out / "table.csv").read_text().splitlines())
+    assert (base["old"], base["new"], base["all"]) == ("100.0", "", "")
+    for row in others:
+        assert float(row["all"]) == pytest.approx(
+            (float(row["old"]) + float(row["new"])) / 2, abs=2e-3
+        )
+    steps = [row[1:4] for row in csv.reader((out / "steps.csv").read_text().splitlines())]
+    assert steps[2:5] == [
+        ["paper", "0", "ground"],
+        ["paper", "1", "ground"],
+        ["paper", "1", "post"],
+    ]
+
+
 def test_folds_are_pooled(recipe, tmp_path):
     folds = {
         val: {"data.splits": {"train": train, "val": val}}
         for train, val in (("00", "04"), ("04", "00"))
     }
     more = {"folds": folds, "seeds": [0], "set": {"train.steps": 5}}
-    compare(load_study(write_study(tmp_path, recipe, {"a": None}, **more), {}), tmp_path / "out")
+    compare(
+        load_study(write_study(tmp_path, recipe, {"a": None}, **more), {}, tmp_path / "out"),
+        tmp_path / "out",
+    )
     (row,) = csv.DictReader((tmp_path / "out/table.csv").read_text().splitlines())
     runs = [json.loads((tmp_path / f"out/a/seed0/{val}/metrics.json").read_text()) for val in folds]
     (a, b), (c, d), (e, f) = np.add(*(run["confusion"] for run in runs))
@@ -91,8 +116,10 @@ def test_a_mistake_in_any_variant_shows_at_once(recipe, tmp_path, variants, mess
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
 def test_a_shipped_study_has_no_two_runs_alike(path):
     variants = load_study(path.stem, {})
-    configs = {config.model_dump_json() for v in variants for config in v.runs.values()}
-    assert len(configs) == (6 if "six-fold" in path.stem else 3) * len(variants)
+    runs = [run for variant in variants for folds in variant.seeds for run in folds]
+    assert (
+        len({run.config.model_dump_json() for run in runs}) == len({run.path for run in runs}) > 1
+    )
 
 
 def test_names_stay_text_in_every_table():

@@ -16,7 +16,7 @@ RAYS = 20_000  # from each station
 
 
 def generate_room(number: int) -> PointCloud:
-    """Fields x, y, z in metres, 8-bit red, green and blue, and label."""
+    """Fields x, y, z in metres, 8-bit red, green and blue, label, and furniture's instance."""
     rng = np.random.default_rng(number)
     room = Room(rng)
     xyz, hits = map(np.concatenate, zip(*(_scan(room, rng) for _ in range(STATIONS)), strict=True))
@@ -33,7 +33,11 @@ def generate_room(number: int) -> PointCloud:
         color=(255 * color.clip(0, 1)).round().astype(np.uint8),
     )
     labels = np.array([KINDS.index(solid.kind) for solid in room.solids], np.uint8)[hits]
-    return PointCloud({**cloud.fields, "label": labels}, f"room_{number}")
+    instances = np.full(len(room.solids), -1, np.int16)
+    for piece, solids in enumerate(room.pieces):
+        instances[solids] = piece
+    fields = {**cloud.fields, "label": labels, "instance": instances[hits]}
+    return PointCloud(fields, f"room_{number}")
 
 
 def _scan(room: Room, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -34,6 +34,7 @@ class Room:
         self.half = rng.uniform(2.2, 3.8, 2)
         self.height = rng.uniform(2.5, 3.3)
         self.solids: list[Solid] = []
+        self.pieces: list[range] = []  # The solids of each piece of furniture.
         self._taken: list[tuple[np.ndarray, np.ndarray]] = []  # Footprints: centre and half size.
         self._paint = 0.7 * rng.uniform(0.7, 0.95) + 0.3 * material(rng)
 
@@ -135,5 +136,6 @@ class Room:
                 centre = np.where(np.abs(behind) > 0.5, behind * limit, centre)
             if self._is_free(centre, half):
                 self._taken.append((centre, half))
+                self.pieces.append(range(len(self.solids), len(self.solids) + len(parts)))
                 self.solids += [part.moved(turn, np.append(centre, 0)) for part in parts]
                 return

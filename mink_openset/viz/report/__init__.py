@@ -16,7 +16,11 @@ from mink_openset.viz.report import charts, scenes
 
 CONFUSIONS = 3  # that the summary names
 # These hold paths, and a split along a line holds a survey coordinate.
-PRIVATE: Any = {"data": {"root": True, "splits": True, "card": {"splits"}}}
+PRIVATE: Any = {
+    "data": {"root": True, "splits": True, "card": {"splits"}},
+    "model": {"weights"},
+    "learn": {"base", "card", "root"},
+}
 
 
 def write_report(

@@ -1,0 +1,1 @@
+"""From unknown points to objects, and from objects to groups that a user can name."""

@@ -1,0 +1,111 @@
+"""The unknown objects of one scan."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from mink_openset.data.frame import essentials
+from mink_openset.data.scene import Scene
+from mink_openset.data.segments import connected
+from mink_openset.data.tiles import MARGIN, Surroundings, cut
+from mink_openset.inference.model import Model
+from mink_openset.io.cloud import PointCloud
+from mink_openset.io.shelf import Shelf
+from mink_openset.models.backbone import Output
+from mink_openset.openset.calibration import threshold_at
+
+GAP = 1.0  # grains: points in cells this wide that touch are one object
+CORE = 0.01  # the share of known points that score as high as an object's core must
+FEWEST_POINTS, LEAST_SIZE = 20, 2  # the second in grains
+
+
+@dataclass(frozen=True)
+class Found:
+    """Attributes:
+    rows: its points in the scan, ascending.
+    centre: (3,) in the file's own coordinates.
+    size: (3,) its length, width and height in metres.
+    score: the mean of its points'.
+    features: the mean of theirs, over the decoder's levels.
+    """
+
+    rows: np.ndarray
+    centre: np.ndarray
+    size: np.ndarray
+    score: float
+    features: np.ndarray
+
+
+def find_objects(model: Model, scan: Shelf, surroundings: Surroundings | None) -> list[Found]:
+    """Each tile gives pieces, and those that touch are joined, so no tile's edge cuts an object."""
+    data, rows, scores, owners, features = model.config.data, [], [], [], list[np.ndarray]()
+    tiles = cut(scan, data.features, data.voxel_size, model.config.tiles, surroundings=surroundings)
+    for scene, places in tiles:
+        for points, values, described in _pieces(model, scene) if len(scene) else ():
+            own = places[points] != MARGIN
+            rows.append(places[points][own])
+            scores.append(values[own])
+            owners.append(np.full(own.sum(), len(features)))
+            features.append(described)
+    if not sum(map(len, rows)):
+        return []
+    order = np.argsort(np.concatenate(rows))
+    row, score, owner = (np.concatenate(values)[order] for values in (rows, scores, owners))
+
+    cloud, table = _taken(scan, row), np.array(features)
+    metres = cloud.metres()[0].T
+    metres = (metres - metres[0]).astype(np.float32)
+    found, coordinates = [], cloud.xyz()
+    for points in _parts(metres, data.grain):
+        size, (pieces, counts) = _size(metres[points]), np.unique(owner[points], return_counts=True)
+        if len(points) >= FEWEST_POINTS and size.max() >= LEAST_SIZE * data.grain:
+            centre, described = coordinates[:, points].mean(1), counts @ table[pieces] / len(points)
+            found.append(Found(row[points], centre, size, float(score[points].mean()), described))
+    return found
+
+
+@torch.inference_mode()
+def _pieces(model: Model, scene: Scene) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """The points, scores and mean features of each. Flagged points that hang together are cut at
+    half of their peak, which parts an object from the ground and the walls that it touches."""
+    network, scorer = model.network.eval(), model.network.method.sharpest
+    output = network(batch := network.batch([scene]))
+    scores = network.method.scores(output, batch, [scorer])[scorer].numpy(force=True)
+    low, high = model.thresholds[scorer], threshold_at(model.tables[scorer], CORE)
+    flagged, pieces = np.flatnonzero(scores > low), []
+    for part in _parts(scene.xyz[flagged], model.config.data.grain):
+        points = flagged[part]
+        if (peak := np.quantile(scores[points], 0.9)) > high:
+            points = points[scores[points] >= (low + peak) / 2]
+            for piece in (points[p] for p in _parts(scene.xyz[points], model.config.data.grain)):
+                pieces.append((piece, scores[piece], _described(output, piece)))
+    return pieces
+
+
+def _parts(xyz: np.ndarray, grain: float) -> list[np.ndarray]:
+    if not len(xyz):
+        return []
+    numbers = connected(xyz, np.zeros(len(xyz), int), GAP * grain)
+    return np.split(np.argsort(numbers, kind="stable"), np.bincount(numbers).cumsum()[:-1])
+
+
+def _described(output: Output, points: np.ndarray) -> np.ndarray:
+    some = torch.from_numpy(points[:: len(points) // 200 + 1]).to(output.logits.index.device)
+    means = [level.features[level.index[some]].float().mean(0) for level in output.decoder]
+    return torch.cat(means).numpy(force=True)
+
+
+def _taken(scan: Shelf, rows: np.ndarray) -> PointCloud:
+    starts = np.cumsum([0, *scan.sizes])
+    shares = zip(scan, starts, np.split(rows, rows.searchsorted(starts[1:-1])), strict=False)
+    return PointCloud.join(
+        [essentials(cloud, ()).take(own - start) for cloud, start, own in shares]
+    )
+
+
+def _size(xyz: np.ndarray) -> np.ndarray:
+    """Of the upright box with the least footprint, to five degrees."""
+    angles = np.radians(np.arange(0, 180, 5))
+    widths = np.ptp(xyz[:, :2] @ [np.cos(angles), np.sin(angles)], axis=0).reshape(2, -1)
+    return np.array([*sorted(widths[:, widths.prod(0).argmin()], reverse=True), np.ptp(xyz[:, 2])])

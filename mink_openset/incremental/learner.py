@@ -1,0 +1,80 @@
+"""A student, its teacher, and the parts of a method."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mink_openset.data.batch import Batch
+from mink_openset.data.scene import IGNORED, Scene
+from mink_openset.incremental import PARTS, LearnSettings
+from mink_openset.incremental.part import Network, Teacher
+from mink_openset.incremental.trust import Trust
+from mink_openset.models.backbone import Level, Output
+
+
+@torch.no_grad()
+def inherit(
+    student: Mapping[str, Tensor], teacher: Mapping[str, Tensor], old: int, new: int
+) -> None:
+    """Copies the weights. The new outputs come after the old classes', and before any extra."""
+    for name, ours in student.items():
+        theirs = teacher[name]
+        if ours.shape == theirs.shape:
+            ours.copy_(theirs)
+        elif ours.shape[:-1] == theirs.shape[:-1]:
+            ours[..., :old], ours[..., old + new :] = theirs[..., :old], theirs[..., old:]
+
+
+def rest_loss(logits: Level, rest: Tensor, old: int, classes: int) -> Tensor:
+    """Σ -log(1 - p(any new class)) over those points."""
+    z = logits.features.T.contiguous()
+    counts = torch.bincount(logits.index, rest.float(), z.shape[1])
+    return counts @ (z.logsumexp(0) - torch.cat([z[:old], z[classes:]]).logsumexp(0))
+
+
+class Learner:
+    def __init__(self, settings: LearnSettings, teacher: Teacher, student: Network) -> None:
+        self.teacher, self._student, self._settings = teacher, student, settings
+        self._parts = [
+            PARTS[name](settings, teacher, student) for name in settings.method.split("+")
+        ]
+        labellers = [part for part in self._parts if part.labels_old]
+        # A method with no pseudo-labels still has its crops and its unknown score go by them.
+        self._labeller = labellers[0] if labellers else Trust(settings, teacher, student)
+        self._first = 0 if labellers or settings.old_labels else teacher.network.classes
+
+    def labels(self, scene: Scene) -> np.ndarray:
+        """A true label always stands."""
+        return np.where(scene.labels >= 0, scene.labels, self._labeller.pseudo_labels(scene))
+
+    def begin(self, batches: Iterable[Batch]) -> None:
+        for part in self._parts:
+            part.begin(batches)
+
+    def targets(self, labels: Tensor) -> Tensor:
+        return labels.masked_fill((labels >= 0) & (labels < self._first), IGNORED)
+
+    def losses(
+        self, segmentation: dict[str, Tensor], labels: Tensor, output: Output, batch: Batch
+    ) -> dict[str, Tensor]:
+        """Those losses and the parts'. Cross-entropy shares its mean with unlabelled points."""
+        old, classes, taught = self.teacher.network.classes, self._student.classes, output
+        real = torch.from_numpy(batch.points.labels < classes).to(labels.device)
+        rest, labelled = (labels == IGNORED) & real, (labels >= 0).sum()
+        points = (labelled + rest.sum()).clamp(min=1)
+        losses = segmentation | {
+            "cross_entropy": segmentation["cross_entropy"] * labelled / points,
+            "rest": rest_loss(output.logits, rest, old, classes) / points,
+        }
+        if any(part.watches for part in self._parts):
+            with torch.no_grad():
+                taught = self.teacher.network(batch)
+        for part in self._parts:
+            losses |= part.losses(output, taught, batch)
+        return losses
+
+    def after_step(self) -> None:
+        for part in self._parts:
+            part.after_step()
