@@ -69,9 +69,8 @@ def find_objects(model: Model, scan: Shelf, surroundings: Surroundings | None) -
 def _pieces(model: Model, scene: Scene) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """The points, scores and mean features of each. Flagged points that hang together are cut at
     half of their peak, which parts an object from the ground and the walls that it touches."""
-    network, scorer = model.network.eval(), model.network.method.sharpest
-    output = network(batch := network.batch([scene]))
-    scores = network.method.scores(output, batch, [scorer])[scorer].numpy(force=True)
+    output, found = model.network.look(scene, [scorer := model.network.method.sharpest])
+    scores = found[scorer].numpy(force=True)
     low, high = model.thresholds[scorer], threshold_at(model.tables[scorer], CORE)
     flagged, pieces = np.flatnonzero(scores > low), []
     for part in _parts(scene.xyz[flagged], model.config.data.grain):

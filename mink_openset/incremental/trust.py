@@ -13,11 +13,9 @@ DOUBTED = 0.02  # the share of its known validation points that the teacher woul
 @torch.inference_mode()
 def trusted(teacher: Teacher, scene: Scene, doubted: float, otherwise: int) -> np.ndarray:
     """The teacher's class for each point that it scores low enough."""
-    network = teacher.network
-    output = network(batch := network.batch([scene]))
-    scores = network.method.scores(output, batch, [teacher.scorer])[teacher.scorer]
-    labels = output.logits.to_points(output.logits.features[:, : network.classes].argmax(1))
-    doubt = scores > threshold_at(teacher.thresholds, doubted)
+    output, scores = teacher.network.look(scene, [teacher.scorer])
+    labels = output.logits.to_points(output.logits.features[:, : teacher.network.classes].argmax(1))
+    doubt = scores[teacher.scorer] > threshold_at(teacher.thresholds, doubted)
     return labels.masked_fill(doubt, otherwise).short().numpy(force=True)
 
 

@@ -43,15 +43,14 @@ class Upg(Part):
     @torch.inference_mode()
     def pseudo_labels(self, scene: Scene) -> np.ndarray:
         network, scorer = self.teacher.network, self.teacher.scorer
-        output = network(batch := network.batch([scene]))
+        output, scores = network.look(scene, [scorer])
         level, features = output.logits, output.decoder[-1].features.float()
         logits = network.backbone.classify(dropped(features, len(scene), DROPOUT))
         if isinstance(network.method, Background):
             background = logits.argmax(1) == network.classes
         else:
-            scores = network.method.scores(output, batch, [scorer])[scorer]
-            scores = centroids(scores[:, None], level).features[:, 0]
-            background = scores > threshold_at(self.teacher.thresholds, FLAGGED)
+            means = centroids(scores[scorer][:, None], level).features[:, 0]
+            background = means > threshold_at(self.teacher.thresholds, FLAGGED)
             logits = logits[:, : network.classes]
         xyz = centroids(torch.from_numpy(scene.xyz).to(logits.device), level).features.float()
         k, tau = self.settings.neighbours, self.settings.tau

@@ -15,7 +15,7 @@ from mink_openset.data.scene import Scene
 from mink_openset.data.voxels import select_voxelizer
 from mink_openset.errors import InputError
 from mink_openset.models import BACKBONES
-from mink_openset.models.backbone import Level, Output
+from mink_openset.models.backbone import Output
 from mink_openset.openset import METHODS
 from mink_openset.sparse.select import select_device, select_engine, select_precision
 
@@ -73,16 +73,14 @@ class Network(nn.Module):
         if not len(scene):
             nothing = np.empty(0, np.float32)
             return Verdict(np.empty(0, int), nothing, dict.fromkeys(scorers, nothing))
-        if self.training:
-            self.eval()
         views = SYMMETRIES[: self.config.tta]
-        logits, scores = self._look(scene, scorers)
+        output, scores = self.look(scene, scorers)
         # Classes first, because torch's softmax is slow along a short last axis.
-        chances, rows = logits.features.T[: self.classes].softmax(0), logits.index
+        chances, rows = output.logits.features.T[: self.classes].softmax(0), output.logits.index
         for view in views[1:]:
-            logits, more = self._look(replace(scene, xyz=scene.xyz @ view), scorers)
-            turned = logits.features.T[: self.classes].softmax(0)
-            chances = chances[:, rows] + turned[:, logits.index]
+            output, more = self.look(replace(scene, xyz=scene.xyz @ view), scorers)
+            turned = output.logits.features.T[: self.classes].softmax(0)
+            chances = chances[:, rows] + turned[:, output.logits.index]
             rows, scores = torch.arange(len(scene)).to(rows), {k: scores[k] + more[k] for k in more}
         confidence, labels = chances.max(0)
         return Verdict(
@@ -91,10 +89,15 @@ class Network(nn.Module):
             scores={name: (total / len(views)).cpu().numpy() for name, total in scores.items()},
         )
 
-    def _look(self, scene: Scene, scorers: Sequence[str]) -> tuple[Level, dict[str, Tensor]]:
+    @torch.inference_mode()
+    def look(self, scene: Scene, scorers: Sequence[str]) -> tuple[Output, dict[str, Tensor]]:
+        """One pass over a scene that has points, and those scores of each."""
+        if self.training:
+            self.eval()
         with _one_at_a_time:
-            batch = self.batch([scene])
-            output = self(batch)
-        if not output.logits.features.isfinite().all():
-            raise InputError("train.learning_rate: the model has diverged; train with a lower one")
-        return output.logits, self.method.scores(output, batch, scorers)
+            output = self(batch := self.batch([scene]))
+            if not output.logits.features.isfinite().all():
+                raise InputError(
+                    "train.learning_rate: the model has diverged; train with a lower one"
+                )
+            return output, self.method.scores(output, batch, scorers)

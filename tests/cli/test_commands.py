@@ -60,7 +60,7 @@ def test_evaluate_agrees_with_scikit_learn_on_the_predicted_files(cli, run, scan
     for name, code in ("ground", 2), ("post", 64), ("ball", 9):
         flags, own = points["is_unknown"][codes == code], figures["classes"][name]
         assert (own["points"], own["flagged"]) == (len(flags), pytest.approx(100 * flags.mean()))
-    assert figures["auroc"] == figures["scorers"]["upe"]["auroc"]
+    assert figures["auroc"] == figures["scorers"]["raycam"]["auroc"]
     assert figures == json.loads((run / "metrics.json").read_text())
 
 

@@ -136,7 +136,7 @@ def test_the_upe_loss_is_alpha_times_the_mse_of_the_labelled_points(recipe, rng)
 
 
 def test_labels_and_baseline_scores_leave_out_the_extra_logit(recipe, rng):
-    network, scene = Network(load_recipe(recipe, {})), cloud(rng, 500)
+    network, scene = Network(load_recipe(recipe, {"openset.method": "pointcam"})), cloud(rng, 500)
     before = network.judge(scene, list(SCORERS))
     network.backbone.final.bias.data[0, SIMULATED] = 1000
     after = network.judge(scene, list(SCORERS))

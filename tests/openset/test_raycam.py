@@ -4,9 +4,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
+from torch.nn.functional import binary_cross_entropy_with_logits
 
+from mink_openset.config import load_recipe
 from mink_openset.data.scene import Scene
 from mink_openset.data.voxels import HostVoxels
+from mink_openset.inference.network import Network
 from mink_openset.openset.casting import cast_object
 from mink_openset.openset.grafts import graft
 from mink_openset.openset.objects import ObjectSimulator
@@ -82,7 +85,7 @@ def test_any_crop_comes_back_finite_and_the_scan_is_untouched(sensor, points, se
     assert len(crop) == len(crop.color) == len(crop.returns) > 0
     assert crop.xyz.dtype == np.float32
     assert np.isfinite(crop.xyz).all()
-    assert set(crop.labels) <= {-1, 0, 1, SIMULATED}
+    assert set(crop.labels) <= {-1, 0, 1, SIMULATED, SIMULATED + 1, SIMULATED + 2}
     assert np.array_equal(scene.xyz, xyz)
     assert np.array_equal(scene.labels, labels)
 
@@ -93,3 +96,24 @@ def test_smoothing_on_paper():
     scores = 3 * torch.tensor([1.0, 3, 11, 7]).log()
     expected = (scores + 3 * torch.tensor([4.0, 4, 4, 7]).log()) / 2
     assert torch.allclose(smoothed(scores, voxels), expected)
+
+
+def test_a_graft_keeps_its_class_and_only_the_estimators_learn_what_is_simulated(recipe, rng):
+    network = Network(load_recipe(recipe, {"data.features": "offset"}))
+    labels = np.int16([-1, GROUND, WALL, SIMULATED, SIMULATED + 1 + GROUND, SIMULATED + 1 + WALL])
+    targets = network.method.targets(torch.from_numpy(labels))
+    assert targets.tolist() == [-1, GROUND, WALL, -1, GROUND, WALL]
+
+    batch = network.batch([Scene(rng.random((600, 3), "f4"), labels.repeat(100))])
+    output = network(batch)
+    scores = network.method.scores(output, batch, network.method.scorers)
+    simulated = (torch.arange(500) >= 200).float()
+    expected = binary_cross_entropy_with_logits(scores["head"][100:], simulated)
+    torch.testing.assert_close(network.method.losses(output, batch)["head"], expected)
+    odds = (scores["head"] + (scores["upe"] / (1 - scores["upe"])).log()) / 2
+    torch.testing.assert_close(scores["pointwise"], odds + (1 + scores["mahalanobis"]).log())
+
+
+@pytest.mark.parametrize(("voxel", "grain"), [(0.3, 0.3), (0.05, 0.2), (0.01, 0.04)])
+def test_objects_keep_their_size_on_a_benchmarks_finer_voxels(voxel, grain):
+    assert load_recipe("street", {"data.voxel_size": voxel}).data.grain == grain
