@@ -89,6 +89,7 @@ def scannet(root):
 
 def semantickitti(folder):
     scenes = {}
+    write(folder / "dataset/sequences/00/poses.txt", "1 0 0 0 0 1 0 0 0 0 1 0\n")
     for sequence, frame in (0, 0), (0, 1), (8, 0), (11, 0), (11, 1):
         xyz, labels = things(10 * sequence + frame, [60, 252, 13, 50, 99])
         name = f"sequences/{sequence:02}/velodyne/{frame:06}.bin"
@@ -103,6 +104,7 @@ def semantickitti(folder):
 def nuscenes(root):
     """A sweep has 1,200 points, so its bytes would pass for four columns too."""
     scenes = {}
+    write(root / "v1.0-mini/lidarseg.json", "[]")
     for version, numbers in ("v1.0-trainval", [1, 3]), ("v1.0-test", [77]):
         tables = {"scene": [], "sample": [], "sample_data": [], "lidarseg": []}
         for n in numbers:

@@ -17,4 +17,4 @@ def submission(
     from mink_openset.inference.submission import write_submission
 
     scans = write_submission(run, split, changes(assignments, data), out)
-    print(f"{out}: has the labels of {scans:,} scenes; upload it as it is")
+    print(f"{out}: has the labels of {scans:,} scenes")

@@ -129,7 +129,13 @@ class Public(Source):
         names = super().scenes([entry for entry in typed if entry not in absent] or typed)
         if absent:
             note_once(f"{self.root} lacks {', '.join(absent)}; going on without")
-        return names
+        labelled = [name for name in names if not self._lacks_labels(self.scans[name])] or names
+        if bare := len(names) - len(labelled):
+            note_once(f"{self.root} lacks the labels of {bare:,} scans; going on without them")
+        return labelled
+
+    def _lacks_labels(self, scan: Scan) -> bool:
+        return isinstance(scan, Checked) and not (scan.counts or scan.part in self.benchmark.hidden)
 
     def find(self, entry: str) -> list[str]:
         match = re.compile(translate(entry.replace("\\", "/").rstrip("/")), re.IGNORECASE).match

@@ -28,6 +28,8 @@ class Split:
     For `training`, unknown points are removed, or lose their label, and the rest are thinned.
     """
 
+    guessed = False  # whether a model made the labels of the old classes
+
     def __init__(
         self,
         data: DataSettings,

@@ -20,7 +20,7 @@ from mink_openset.io.cloud import PointCloud
 from mink_openset.io.shelf import Shelf
 from mink_openset.progress import track
 
-PAGE, TABLE, LAYER = "index.html", "objects.csv", "objects.geojson"
+PAGE, LAYER = "index.html", "objects.geojson"
 
 
 def discover(
@@ -61,7 +61,7 @@ def discover(
 
     records, ordered = [r for own in by_scan.values() for r in own], dict(sorted(groups.items()))
     files = {
-        TABLE: tables.spreadsheet(records),
+        names.TABLE: tables.spreadsheet(records),
         LAYER: tables.layer(records, systems),
         PAGE: page.page(ordered, pictures, len(found)),
         names.FILE: names.blank({n: page.describe(own) for n, own in ordered.items()}).encode(),

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.cluster import hierarchy, vq
 
-from mink_openset.discovery.names import MOST_GROUPS
 from mink_openset.discovery.objects import Found
 
+MOST_GROUPS = 60
 SAMPLE = 3000  # The tree's memory is the square of this.
 
 

@@ -7,9 +7,8 @@ from pathlib import Path
 from mink_openset.data.card import Card
 from mink_openset.errors import InputError
 
-FILE, SCANS = "names.txt", "scans"
+FILE, TABLE, SCANS = "names.txt", "objects.csv", "scans"
 OBJECT, GROUP = "unknown_object", "unknown_group"  # the fields; 0 is none
-MOST_GROUPS = 60
 HEADING = """\
 # Type a class's name after each group that the model should learn. Groups may share a name.
 # The others stay unknown. index.html shows them all.
@@ -27,16 +26,25 @@ def card(folder: Path) -> Card:
         lines = path.read_text("utf-8-sig").splitlines()
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: is not UTF-8 text; save it as that") from error
+    with (folder / TABLE).open(encoding="utf-8", errors="replace") as table:
+        groups = {int(found[1]) for row in table if (found := re.match(r"\d+\W+(\d+)", row))}
     for number, line in enumerate(lines, 1):
         text, _, comment = (part.strip() for part in line.partition("#"))
         if not text:
             continue
-        if not (found := re.fullmatch(r"(?i)(?:group\s*)?(\d+)[\s:=,;.]*(.*?)[\s,;]*", text)):
-            raise InputError(f"{path}: line {number} is '{text}'; write it as '3: sofa'")
+        if not (
+            found := re.fullmatch(
+                r"(?i)(?:group\s*)?(\d+)(?!\s*[-,&+]\s*\d)[\s:=,;.]*([^:]*?)[\s,;]*", text
+            )
+        ):
+            raise InputError(
+                f"{path}: line {number} is '{text}'; write one group a line, as '3: sofa'"
+            )
         group, name = int(found[1]), " ".join(found[2].strip("\"'").split())
-        if group in seen or not group:
-            raise InputError(f"{path}: line {number}: group {group} is listed twice, or is none")
-        if not name and re.search(r" m +\S", comment):
+        if group in seen or group not in groups:
+            cause = "is listed twice" if group in seen else f"is not in {TABLE}"
+            raise InputError(f"{path}: line {number}: group {group} {cause}; correct the number")
+        if not name and " of about " in comment and not re.fullmatch(r"\d.* m", comment):
             raise InputError(f"{path}: line {number} has text after its #; put the name before it")
         seen.add(group)
         if name:
@@ -45,6 +53,6 @@ def card(folder: Path) -> Card:
     if not known:
         raise InputError(f"{path}: names no group; type a name after a group's number")
     named = {group for groups in known.values() for group in groups}
-    unnamed = sorted(set(range(MOST_GROUPS + 1)) - named)
+    unnamed = sorted(set(range(256)) - named)
     values = {"label_field": GROUP, "known": known, "ignored": {"(unnamed)": unnamed}}
     return Card.parse(values | {"splits": {"train": f"{SCANS}/**/*"}}, path)

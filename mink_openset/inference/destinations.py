@@ -47,8 +47,18 @@ def _scans(path: Path, out: Path) -> dict[Path, Path]:
     found = {
         scan: scan.relative_to(path)
         for scan in io.find_scans(path, "**/*")
-        if not (nested and scan.resolve().is_relative_to(out.resolve()))
+        if not (nested and scan.resolve().is_relative_to(out.resolve())) and _is_scan(scan, path)
     }
     if not found:
         raise InputError(f"{path}: holds no {', '.join(io.FORMATS)} file; check the path")
     return found
+
+
+def _is_scan(file: Path, folder: Path) -> bool:
+    """Not the poses and times beside KITTI's sweeps, nor what `discover` left in a subfolder."""
+    if file.suffix == ".txt" and (file.parent / "velodyne").is_dir():
+        return False
+    below = (folder / parent for parent in file.relative_to(folder).parents[:-1])
+    return not any(
+        (each / "objects.csv").exists() and (each / "names.txt").exists() for each in below
+    )

@@ -16,7 +16,7 @@ from mink_openset.errors import InputError
 from mink_openset.inference.model import ADJUSTABLE, Model
 from mink_openset.inference.network import Network, Verdict
 from mink_openset.inference.store import folder_of
-from mink_openset.metrics.confusion import Confusion, mean
+from mink_openset.metrics.confusion import Confusion, mean, shows_old_classes
 from mink_openset.metrics.places import Places
 from mink_openset.metrics.ranking import Ranking
 from mink_openset.openset.calibration import calibrate
@@ -87,9 +87,8 @@ class Evaluation:
         """Those that need no threshold: percentages, or None where one is undefined."""
         scorers = {name: asdict(ranking.detection()) for name, ranking in self.rankings.items()}
         ious, old = self.confusion.iou(), len(self.split.card.known) - self._new
-        # Scans with only the new classes labelled say nothing of the old, though their code for no
-        # label may be an old class's.
-        judged = not self._new or self.confusion.counts[:old].any(1).sum() >= min(old, 2)
+        shown = shows_old_classes(self.confusion.counts[:old].sum(1)) and not self.split.guessed
+        judged = shown or not self._new
         ious = ious if judged else [None] * old + ious[old:]
         groups = {"miou_old": mean(ious[:old]), "miou_new": mean(ious[old:])} if self._new else {}
         return {

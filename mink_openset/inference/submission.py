@@ -8,11 +8,13 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 
 from mink_openset.data.card import NOT_PREDICTED
+from mink_openset.data.public import BENCHMARKS
 from mink_openset.data.public.benchmark import Scan
 from mink_openset.data.sources import Public
 from mink_openset.errors import InputError
 from mink_openset.files import replacing
 from mink_openset.inference.evaluation import open_run
+from mink_openset.inference.store import StoredModel
 from mink_openset.progress import say, track
 
 
@@ -21,9 +23,14 @@ def write_submission(run: Path, name: str, changes: Mapping[str, Any], path: Pat
     if path.exists() or path.suffix != ".zip":
         cause = "exists, and is never overwritten" if path.exists() else "a server takes a .zip"
         raise InputError(f"{path}: {cause}; choose another --out")
+    layout = StoredModel.read(run).config.data.card.layout
+    if layout not in BENCHMARKS or not BENCHMARKS[layout].hidden:
+        raise InputError(
+            f"{run}: its data, {layout}, has no test server; `evaluate` gives its figures"
+        )
     model, split = open_run(run, name, changes)
-    if not isinstance(source := split.source, Public):
-        raise InputError(f"{run}: its card's layout, {split.card.layout}, is no public benchmark's")
+    source = split.source
+    assert isinstance(source, Public)
     scans = [source.scans[scan] for scan in split.names]
 
     def labels() -> Iterator[tuple[Scan, np.ndarray]]:

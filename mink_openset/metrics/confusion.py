@@ -32,6 +32,12 @@ class Confusion:
         return mean(self.iou())
 
 
+def shows_old_classes(points: np.ndarray) -> bool:
+    """From the points of each. Where only new classes are labelled, the code for no label may be
+    that of one old class."""
+    return bool(np.count_nonzero(points) >= min(len(points), 2))
+
+
 def mean(figures: Iterable[float | None]) -> float | None:
     """Of those that are defined."""
     defined = [figure for figure in figures if figure is not None]

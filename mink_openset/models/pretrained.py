@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 import torch
 from safetensors.torch import load_file
@@ -60,7 +61,8 @@ def _read(path: Path) -> Any:
     try:
         if path.suffix == ".safetensors":
             return load_file(path)
-        foreign = torch.serialization.get_unsafe_globals_in_checkpoint(path)
+        zipped = is_zipfile(path)  # as they are since torch 1.6
+        foreign = torch.serialization.get_unsafe_globals_in_checkpoint(path) if zipped else []
         with torch.serialization.safe_globals([(_Inert, name) for name in foreign]):
             return torch.load(path, "cpu", weights_only=True)
     except Exception as error:  # torch raises all kinds on a damaged file.

@@ -19,6 +19,7 @@ from mink_openset.incremental.part import Teacher
 from mink_openset.incremental.trust import trusted
 from mink_openset.inference.model import Model
 from mink_openset.inference.network import Network
+from mink_openset.metrics.confusion import shows_old_classes
 from mink_openset.progress import say, track
 from mink_openset.spool import Spool
 from mink_openset.training.sampler import count_known, training_tiles
@@ -59,7 +60,7 @@ class Course:
                     f"{data.root or 'train'}: no training point is labelled '{name}'; label some, "
                     "or check the class's code and data.splits.train"
                 )
-        _counts(validation)
+        labelled = shows_old_classes(_counts(validation)[:old])
         if judged == "train":
             say(
                 "note: with no scan to spare, the threshold and the figures come from the training "
@@ -73,13 +74,10 @@ class Course:
             return np.where(scene.labels >= 0, scene.labels, guesses)
 
         whole = config.tiles.model_copy(update={"margin": 0})
-        calibration = Split(data, judged, whole, task=config.data.task)
-        return cls(
-            Relabelled(scenes, first, learner.labels),
-            validation,
-            Relabelled(calibration, first, vouched),
-            learner,
-        )
+        calibration = Relabelled(Split(data, judged, whole, task=config.data.task), first, vouched)
+        # Without the old classes' points, nothing would count against a new class.
+        validation = validation if labelled else calibration
+        return cls(Relabelled(scenes, first, learner.labels), validation, calibration, learner)
 
 
 def _counts(split: Split) -> np.ndarray:
@@ -116,7 +114,7 @@ class Relabelled(Split):
 
     def __init__(self, split: Split, first: int, label: Callable[[Scene], np.ndarray]) -> None:
         vars(self).update(vars(split))
-        self.truth, spool = split, Spool(MEGABYTES)
+        self.truth, self.guessed, spool = split, True, Spool(MEGABYTES)
 
         def relabel(index: int) -> list[np.ndarray]:
             scenes = (tile() for tile in split.tiles(index))

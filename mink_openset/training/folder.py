@@ -25,6 +25,7 @@ FREE_ON_RESUME = (
     "device",
     "engine",
     "data.root",
+    "learn.base",
     "learn.root",
     "model.weights",
     "train.loaders",

@@ -54,7 +54,8 @@ def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, 
         trainer.agree()
         trainer.measure(min(MEASURED_CROPS, config.train.steps))
         evaluation = Evaluation(network, course.validation)
-        known = Evaluation(network, course.calibration) if course.learner else evaluation
+        same = course.calibration is course.validation
+        known = evaluation if same else Evaluation(network, course.calibration)
         return _finish(network, evaluation, known.thresholds(), folder, curves)
 
 

@@ -45,7 +45,7 @@ def test_s3dis(cli, tmp_path):
     summary, metrics, refusal = journey(cli, tmp_path, "s3dis", "s3dis-10-3", "raycam")
     assert (summary["classes"]["clutter"], summary["missing"]["Area_5"]) == (720, 67)
     assert (metrics["points"], len(metrics["iou"])) == ({"known": 720, "unknown": 480}, 10)
-    assert "no such split" in refusal
+    assert "has no test server" in refusal
 
 
 def test_scannet(cli, tmp_path):

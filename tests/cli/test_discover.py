@@ -10,8 +10,10 @@ import mink_openset
 from mink_openset import io
 from mink_openset.data.sources import with_labels
 from mink_openset.discovery.folder import discover
+from mink_openset.inference.destinations import plan
 from mink_openset.inference.model import Model
 from tests.conftest import BALL, write_yard
+from tests.downloads import write
 
 CORNER = np.array([700_000, 6_600_000, 50])  # Lambert-93 has 3° east, 46.5° north there.
 
@@ -75,6 +77,18 @@ def test_a_tiles_edge_cuts_no_object(run, yards, tmp_path):
     whole, tiled = objects("whole"), objects("tiled", tiles={"points": 1000, "margin": 24})
     assert whole.any()
     assert np.mean(whole == tiled) > 0.99
+
+
+def test_side_files_and_earlier_findings_are_no_scans(tmp_path):
+    for name in (
+        "00/velodyne/0.bin",
+        "00/poses.txt",
+        "old/names.txt",
+        "old/objects.csv",
+        "old/scans/0.ply",
+    ):
+        write(tmp_path / name, "")
+    assert list(plan([tmp_path], tmp_path / "new/scans")) == [tmp_path / "00/velodyne/0.bin"]
 
 
 def test_a_scan_with_nothing_in_it_gives_empty_tables(run, tmp_path):

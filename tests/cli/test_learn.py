@@ -65,6 +65,8 @@ def test_old_labels_change_nothing_unless_they_are_asked_for(run, recipe, tmp_pa
     assert np.array_equal(a.thresholds["raycam"], b.thresholds["raycam"])
     assert not torch.equal(a.weights["backbone.final.kernel"], c.weights["backbone.final.kernel"])
     assert (metrics["miou"], metrics["miou_old"], metrics["iou"]["post"]) == (None, None, None)
+    assert metrics["points"]["known"] > 3800  # The others count against the new class.
+    assert 3 < metrics["flagged"]["known"] < 8
 
 
 def test_a_folder_of_other_files_needs_only_the_new_code(run, tmp_path):
@@ -74,12 +76,16 @@ def test_a_folder_of_other_files_needs_only_the_new_code(run, tmp_path):
     assert mink_openset.load(tmp_path / "out").classes == {2: "ground", 64: "post", 20: "globe"}
 
 
+def test_a_typed_code_joins_those_of_the_card(run):
+    assert lesson(run, ["ball=20,BALL=21"], None, {}).data.card.known["ball"] == [BALL, 20, 21]
+
+
 def test_a_card_in_the_folder_may_use_the_models_codes_for_other_things(run, tmp_path, capsys):
     export(tmp_path / "new", 1, lambda codes: np.where(codes == BALL, 2, 64))
     card = {"known": {"globe": 2}, "ignored": {"rest": 64}}
     (tmp_path / "new/card.yaml").write_text(yaml.safe_dump(card))
     metrics = learn(run, "globe", tmp_path / "new", tmp_path / "out")
-    assert metrics["points"]["known"] == 150
+    assert metrics["classes"]["globe"]["points"] == 150
     assert "no scan to spare" in capsys.readouterr().err
     assert mink_openset.load(tmp_path / "out").classes == {2: "ground", 64: "post", 66: "globe"}
 
@@ -92,6 +98,8 @@ def test_a_card_in_the_folder_may_use_the_models_codes_for_other_things(run, tmp
         ("ball,kerb=30", {}, "no training point is labelled 'kerb'"),
         ("kerb=2", {}, "code 2 is listed twice"),
         ("kerb=x", {}, "write NAME, or NAME=CODE"),
+        ("ball", {"learn.base": None}, "leave it out of --set"),
+        ("ball", {"data.root": "nowhere"}, "no such folder"),
         ("", {}, "name the classes"),
         ("ball", {"learn.method": "gft+upq"}, "did you mean 'upg'"),
         ("ball", {"data.voxel_size": 1}, "was fixed by training"),

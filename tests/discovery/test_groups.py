@@ -7,6 +7,11 @@ from mink_openset.discovery.objects import Found, _size
 from mink_openset.errors import InputError
 
 
+@pytest.fixture(autouse=True)
+def table(tmp_path):
+    (tmp_path / "objects.csv").write_text("object,group,file\n1,1,a\n2,3,a\n3,2,b\n")
+
+
 @pytest.mark.parametrize("count", [30, 7000])
 def test_kinds_fall_into_few_pure_groups_with_the_most_convincing_first(rng, count):
     kinds, looks = rng.integers(3, size=count), rng.normal(size=(3, 40))
@@ -48,6 +53,10 @@ def test_names_as_people_type_them(tmp_path, text):
     ("text", "message"),
     [
         ("sofa: 1", "line 1 is 'sofa: 1'"),
+        ("1, 2: sofa", "one group a line"),
+        ("1-3 sofa", "one group a line"),
+        ("7: sofa", "group 7 is not in objects.csv"),
+        ("1: a\n2:  # sofa 3 objects of about 2 x 1 x 1 m", "line 2 has text after its #"),
         ("1: a\n1: b", "line 2: group 1 is listed twice"),
         ("1: a\n2:  # 3 objects of about 2 x 1 x 1 m sofa", "line 2 has text after its #"),
     ],

@@ -43,7 +43,7 @@ def test_a_run_starts_from_a_checkpoint_of_minkowskiengine(recipe, tmp_path, cap
 
 def test_the_ends_are_taken_where_they_fit(tmp_path):
     theirs, ours = small(3, 5), small(3, 6)
-    torch.save(theirs.state_dict(), tmp_path / "weights.pt")
+    torch.save(theirs.state_dict(), tmp_path / "weights.pt", _use_new_zipfile_serialization=False)
     start_from(tmp_path / "weights.pt", ours, classes=5)
     assert torch.equal(ours.conv0p1s1.kernel, theirs.conv0p1s1.kernel)
     assert torch.equal(ours.final.kernel[:, :5], theirs.final.kernel)

@@ -58,8 +58,8 @@ class Benchmark(ABC):
         """With the card's codes in `label`, and objects' numbers in `instance`, if it has them."""
 
     def submit(self, archive: ZipFile, labels: Labels, pretrained: bool) -> None:
-        """Writes each scan's predicted codes as the test server takes them."""
-        raise InputError(f"{self.name}: has no test server; `evaluate` gives its figures")
+        """Writes each scan's predicted codes as the test server takes them, if it has one."""
+        raise NotImplementedError
 
     def part_named(self, entry: str) -> str:
         """The official spelling of a split's entry, if that is a part."""

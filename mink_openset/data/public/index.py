@@ -61,9 +61,12 @@ def journal_line(scan: Checked) -> bytes:
     return b"\n" + _LINE.dump_json(scan)
 
 
-def read_journal(folder: Path) -> list[Checked]:
-    scans = []
-    for line in (folder / JOURNAL).read_bytes().splitlines():
+def read_journal(folder: Path, benchmark: str) -> list[Checked]:
+    """Its first line is the benchmark's name."""
+    scans, (first, *lines) = [], (folder / JOURNAL).read_bytes().split(b"\n")
+    if first not in (b"", benchmark.encode()):
+        raise InputError(f"{folder}: holds the start of another benchmark; name another")
+    for line in lines:
         with suppress(ValidationError):
             scans.append(_LINE.validate_json(line))
     return scans

@@ -38,7 +38,10 @@ class NuScenes(Benchmark):
 
     def scans(self, root: Path) -> list[Scan]:
         found, there = {}, {*listed(root, "samples/*/*.pcd.bin"), *listed(root, "lidarseg/*/*")}
-        for tables in (root / name for name in listed(root, f"{self.tops[0]}/")):
+        # Lidarseg unpacks a folder for every version, whether or not its metadata is there.
+        if not (versions := listed(root, f"{self.tops[0]}/sample_data.json")):
+            raise InputError(f"{root}: has no v1.0-*/sample_data.json; unpack the metadata there")
+        for tables in ((root / name).parent for name in versions):
             sweeps = _table(tables / "sample_data.json", "token", "filename", "sample_token")
             samples = dict(_table(tables / "sample.json", "token", "scene_token"))
             names = dict(_table(tables / "scene.json", "token", "name"))
@@ -85,8 +88,6 @@ def _table(path: Path, *columns: str) -> list[Any]:
         labelled = row.get("is_key_frame", True) and row.get("filename", ".bin").endswith(".bin")
         return tuple(map(row.get, columns)) if labelled else None
 
-    if path.is_file():
-        return read_json(path, lambda rows: list(filter(None, rows)), object_hook=wanted)
-    if path.stem == "sample_data":
-        raise InputError(f"{path}: no such file; unpack the metadata beside lidarseg's tables")
-    return []
+    if not path.is_file():
+        return []
+    return read_json(path, lambda rows: list(filter(None, rows)), object_hook=wanted)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -55,6 +56,7 @@ def prepare(benchmark: Benchmark, source: Path, folder: Path) -> Index:
             (folder / JOURNAL).open("ab", buffering=0) as journal,
             ThreadPool(numba.config.NUMBA_NUM_THREADS) as pool,
         ):
+            journal.write(b"" if journal.tell() else benchmark.name.encode())
             for outcome in track(pool.imap_unordered(settle, scans), "preparing", total=len(scans)):
                 if isinstance(outcome, str):
                     damaged.append(outcome)
@@ -81,12 +83,14 @@ def _earlier(benchmark: Benchmark, folder: Path) -> dict[str, Checked]:
     for leftover in folder.glob(PARTIAL):
         leftover.unlink()
     scans = Index.read(folder, benchmark.name).scans if finished else []
-    scans += index.read_journal(folder) if begun else []
-    return {
-        scan.name: scan
-        for scan in scans
-        if not benchmark.copied or all((folder / name).is_file() for name in scan.files)
-    }
+    scans += index.read_journal(folder, benchmark.name) if begun else []
+    return {scan.name: scan for scan in scans if not benchmark.copied or _whole(folder, scan)}
+
+
+def _whole(folder: Path, scan: Checked) -> bool:
+    with suppress(InputError, OSError):
+        return len(arrays.read([folder / name for name in scan.files])) == scan.points
+    return False
 
 
 def _stamp(root: Path, scan: Scan) -> str:

@@ -107,8 +107,8 @@ def _scan(folder: str, part: str, files: list[str]) -> Scan:
 
 
 def _near(root: Path, name: str) -> list[str]:
-    """A file that comes apart from the scans: in their folder, or a little below it."""
-    return [path for depth in ("", "*/", "*/*/") for path in listed(root, depth + name)][:1]
+    """A file that comes apart from the scans: in their folder, a little below, or just above."""
+    return [path for depth in ("", "*/", "*/*/", "../") for path in listed(root, depth + name)][:1]
 
 
 def _check_length(path: Path, values: np.ndarray, vertices: int) -> None:

@@ -92,6 +92,32 @@ def test_it_goes_on_where_it_was_stopped_and_redoes_only_what_changed(raw, data)
     assert (found["scenes"], found["points"]) == (3, 3600 - 239)
 
 
+def test_a_damaged_array_is_written_again(raw, data):
+    downloads.s3dis(raw)
+    prepare(BENCHMARKS["s3dis"], raw, data)
+    (data / "Area_1/office_1/color.npy").write_bytes(b"\x93NUMPY")
+    prepare(BENCHMARKS["s3dis"], raw, data)
+    assert len(contents("s3dis", data)["Area_1/office_1"]) == 1200
+
+
+def test_no_room_shrinks_in_silence(raw, data, capsys):
+    downloads.s3dis(raw)
+    (root,) = raw.iterdir()
+    first = root / "Area_1/office_1/Annotations/wall_2.txt"
+    first.rename(first.with_name("Wall_2.TXT"))
+    (root / "Area_5/hallway_6/hallway_6.txt").write_text("0 0 0 0 0 0\n" * 9999)
+    shutil.rmtree(root / "Area_6/copyRoom_1/Annotations")
+    (root / "Area_1").rename(root / "area_1")
+    scans = prepare(BENCHMARKS["s3dis"], raw, data).scans
+    assert sorted((scan.part, scan.points) for scan in scans) == [
+        ("Area_1", 1200),
+        ("Area_5", 1200),
+    ]
+    notes = capsys.readouterr().err
+    assert "hallway_6 has far more points" in notes
+    assert "copyRoom_1 has no Annotations" in notes
+
+
 def test_scannet_scenes_wait_for_their_lists(raw, data, capsys):
     downloads.scannet(raw)
     (raw / "scannetv2_train.txt").rename(raw / "later")
@@ -135,10 +161,12 @@ def test_damage_is_named(name, pattern, spoil, message, raw, data):
 def test_scans_without_their_labels_are_counted(raw, data):
     downloads.semantickitti(raw)
     shutil.rmtree(raw / "dataset/sequences/08/labels")
+    (raw / "dataset/sequences/00/labels/000000.label").unlink()
     benchmark = BENCHMARKS["semantickitti"]
     assert summary(benchmark, prepare(benchmark, raw / "dataset/sequences", data))[
         "unlabelled"
-    ] == {"08": 1}
+    ] == {"00": 1, "08": 1}
+    assert len(split("semantickitti", data)) == 1
     with pytest.raises(InputError, match="has no labels; unpack"):
         split("semantickitti", data, "val").tiles(0)
     with pytest.raises(InputError, match="only the server has them"):
