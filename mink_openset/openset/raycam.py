@@ -14,6 +14,8 @@ from mink_openset.openset.pointcam import PointCaM
 from mink_openset.openset.scorers import Scorer
 from mink_openset.openset.smoothing import smoothed
 
+WEIGHT = 0.3  # of the two estimators' losses. More costs mIoU, and less misses flat-sided things.
+
 
 class RayCaM(PointCaM):
     """Simulated points are no class here. A graft keeps those of its pieces, and a cast has none.
@@ -54,7 +56,8 @@ class RayCaM(PointCaM):
             for least in (0, self.classes)
         )
         head = (points @ F.softplus(z) - simulated @ z) / points.sum().clamp(min=1)
-        return super().losses(output, batch) | {"head": head}
+        losses = super().losses(output, batch) | {"head": head}
+        return {name: WEIGHT * loss for name, loss in losses.items()}
 
     def own_scorers(self) -> dict[str, Scorer]:
         """From the parts to the whole."""

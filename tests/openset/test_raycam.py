@@ -108,7 +108,7 @@ def test_a_graft_keeps_its_class_and_only_the_estimators_learn_what_is_simulated
     output = network(batch)
     scores = network.method.scores(output, batch, network.method.scorers)
     simulated = (torch.arange(500) >= 200).float()
-    expected = binary_cross_entropy_with_logits(scores["head"][100:], simulated)
+    expected = 0.3 * binary_cross_entropy_with_logits(scores["head"][100:], simulated)
     torch.testing.assert_close(network.method.losses(output, batch)["head"], expected)
     odds = (scores["head"] + (scores["upe"] / (1 - scores["upe"])).log()) / 2
     torch.testing.assert_close(scores["pointwise"], odds + (1 + scores["mahalanobis"]).log())
