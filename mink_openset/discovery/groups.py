@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.cluster import hierarchy, vq
+from scipy.spatial.distance import pdist, squareform
 
 from mink_openset.discovery.objects import Found
 
 MOST_GROUPS = 60
+SLACK = 0.1  # of the best silhouette
 SAMPLE = 3000  # The tree's memory is the square of this.
 
 
@@ -17,8 +19,12 @@ def group_objects(objects: Sequence[Found]) -> np.ndarray:
         return np.ones(len(objects), int)
     x = likeness(objects)
     some = x[:: len(x) // SAMPLE + 1]
-    wanted = min(int(np.sqrt(len(x))) + 1, MOST_GROUPS)
-    numbers = hierarchy.fcluster(hierarchy.ward(some), wanted, "maxclust")
+    tree, gaps = hierarchy.ward(some), squareform(pdist(some))
+    counts = range(2, max(min(len(some) // 3, MOST_GROUPS), 2) + 1)
+    cuts = [hierarchy.fcluster(tree, count, "maxclust") for count in counts]
+    fits = np.array([_silhouette(gaps, cut) for cut in cuts])
+    # Two groups can share a name, but one cannot have two. So the finest good cut is taken.
+    numbers = cuts[np.flatnonzero(fits >= fits.max() - SLACK * abs(fits.max()))[-1]]
     centres = np.array([some[numbers == number].mean(0) for number in np.unique(numbers)])
     groups = np.unique(vq.vq(x, centres)[0], return_inverse=True)[1]
     scores = np.array([found.score for found in objects])
@@ -26,7 +32,18 @@ def group_objects(objects: Sequence[Found]) -> np.ndarray:
     return (-means).argsort().argsort()[groups] + 1
 
 
+def _silhouette(gaps: np.ndarray, numbers: np.ndarray) -> float:
+    """Rousseeuw's: near 1 if each object is far nearer to its own group than to the next."""
+    members = numbers[:, None] == np.unique(numbers)
+    sums, sizes = gaps @ members, members.sum(0)
+    others = members @ sizes - 1
+    own = sums[members] / others.clip(min=1)
+    nearest = np.where(members, gaps.max(), sums / sizes).min(1)
+    return float(np.mean((others > 0) * (nearest - own) / (np.maximum(nearest, own) + 1e-12)))
+
+
 def likeness(objects: Sequence[Found]) -> np.ndarray:
+    """Their features and their sizes, which weigh the same."""
     features = np.array([found.features for found in objects])
     sizes = np.log([found.size + 0.1 * found.size.max() for found in objects])
     parts = [(x - x.mean(0)) / (np.sqrt(x.var(0).sum()) + 1e-9) for x in (features, sizes)]

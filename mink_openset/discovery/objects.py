@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from mink_openset.data.cells import group
 from mink_openset.data.frame import essentials
 from mink_openset.data.scene import Scene
 from mink_openset.data.segments import connected
@@ -15,9 +16,9 @@ from mink_openset.io.shelf import Shelf
 from mink_openset.models.backbone import Output
 from mink_openset.openset.calibration import threshold_at
 
-GAP = 1.0  # grains: points in cells this wide that touch are one object
-CORE = 0.01  # the share of known points that score as high as an object's core must
-FEWEST_POINTS, LEAST_SIZE = 20, 2  # the second in grains
+FEWEST_CELLS = 25  # each a grain wide
+CUT = 0.35  # of the way from the threshold up to a part's peak
+EVIDENT = 0.01  # the share of known points that score as an object must, where a method cannot say
 
 
 @dataclass(frozen=True)
@@ -58,35 +59,40 @@ def find_objects(model: Model, scan: Shelf, surroundings: Surroundings | None) -
     metres = (metres - metres[0]).astype(np.float32)
     found, coordinates = [], cloud.xyz()
     for points in _parts(metres, data.grain):
-        size, (pieces, counts) = _size(metres[points]), np.unique(owner[points], return_counts=True)
-        if len(points) >= FEWEST_POINTS and size.max() >= LEAST_SIZE * data.grain:
-            centre, described = coordinates[:, points].mean(1), counts @ table[pieces] / len(points)
+        if group(np.ascontiguousarray(metres[points].T), data.grain)[1] >= FEWEST_CELLS:
+            pieces, counts = np.unique(owner[points], return_counts=True)
+            centre, size = coordinates[:, points].mean(1), _size(metres[points])
+            described = counts @ table[pieces] / len(points)
             found.append(Found(row[points], centre, size, float(score[points].mean()), described))
     return found
 
 
 @torch.inference_mode()
 def _pieces(model: Model, scene: Scene) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """The points, scores and mean features of each. Flagged points that hang together are cut at
-    half of their peak, which parts an object from the ground and the walls that it touches."""
-    output, found = model.network.look(scene, [scorer := model.network.method.sharpest])
-    scores = found[scorer].numpy(force=True)
-    low, high = model.thresholds[scorer], threshold_at(model.tables[scorer], CORE)
+    """The points, scores and mean features of each. Flagged points that hang together are cut some
+    way up to their peak, which parts an object from the ground and the walls that it touches."""
+    method, grain = model.network.method, model.config.data.grain
+    scorer, low = method.sharpest, model.thresholds[method.sharpest]
+    judge, least = method.evident or (scorer, threshold_at(model.tables[scorer], EVIDENT))
+    output, found = model.network.look(scene, [scorer, judge])
+    scores, evidence = (found[name].numpy(force=True) for name in (scorer, judge))
     flagged, pieces = np.flatnonzero(scores > low), []
-    for part in _parts(scene.xyz[flagged], model.config.data.grain):
-        points = flagged[part]
-        if (peak := np.quantile(scores[points], 0.9)) > high:
-            points = points[scores[points] >= (low + peak) / 2]
-            for piece in (points[p] for p in _parts(scene.xyz[points], model.config.data.grain)):
-                pieces.append((piece, scores[piece], _described(output, piece)))
+    for points in (flagged[part] for part in _parts(scene.xyz[flagged], grain)):
+        if evidence[points].max() > least:
+            points = points[scores[points] >= low + CUT * (np.quantile(scores[points], 0.9) - low)]
+            for piece in (points[part] for part in _parts(scene.xyz[points], grain)):
+                if evidence[piece].mean() > least:
+                    pieces.append((piece, scores[piece], _described(output, piece)))
     return pieces
 
 
 def _parts(xyz: np.ndarray, grain: float) -> list[np.ndarray]:
+    """Points in cells that touch, where there are enough of them."""
     if not len(xyz):
         return []
-    numbers = connected(xyz, np.zeros(len(xyz), int), GAP * grain)
-    return np.split(np.argsort(numbers, kind="stable"), np.bincount(numbers).cumsum()[:-1])
+    numbers = connected(xyz, np.zeros(len(xyz), int), grain)
+    parts = np.split(np.argsort(numbers, kind="stable"), np.bincount(numbers).cumsum()[:-1])
+    return [part for part in parts if len(part) >= FEWEST_CELLS]
 
 
 def _described(output: Output, points: np.ndarray) -> np.ndarray:

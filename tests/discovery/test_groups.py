@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
+from sklearn.metrics import silhouette_score
 
 from mink_openset.discovery import names
-from mink_openset.discovery.groups import group_objects
+from mink_openset.discovery.groups import _silhouette, group_objects
 from mink_openset.discovery.objects import Found, _size
 from mink_openset.errors import InputError
 
@@ -29,6 +31,11 @@ def test_kinds_fall_into_few_pure_groups_with_the_most_convincing_first(rng, cou
     assert [group for group, _ in pairs] == list(range(1, len(pairs) + 1))
     assert [kind for _, kind in pairs] == sorted(kind for _, kind in pairs)
     assert 3 <= len(pairs) <= 6
+
+
+def test_the_silhouette_is_scikit_learns(rng):
+    x, numbers = rng.normal(size=(40, 3)), np.r_[9, rng.integers(4, size=39)]
+    assert _silhouette(cdist(x, x), numbers) == pytest.approx(silhouette_score(x, numbers))
 
 
 def test_a_size_is_that_of_the_turned_box(rng):
