@@ -13,9 +13,9 @@ from mink_openset.settings import Settings
 SAMPLE = 1500
 # The most of a crop's points that an object may have. A large cast passes for a near wall.
 LARGEST = {graft: 0.2, cast_object: 0.1}
-# `count` and `casts`. For a spinning sensor, real near walls pass for casts; and indoors, real
-# furniture for grafts.
-USUAL = {"stations": (2, 2), "aerial": (2, 1), "spinning": (3, 0)}
+# `count` and `casts`. For a spinning sensor, real near walls pass for casts. For the others, grafts
+# blur the classes: a piece of a treetop on the ground is low vegetation.
+USUAL = {"stations": (2, 2), "aerial": (2, 2), "spinning": (3, 0)}
 EVEN = 0.7  # At 1, a site is as likely on any part of the ground; at 0, at any point.
 
 
