@@ -43,7 +43,11 @@ def report_commands(options):
     with TemporaryDirectory() as folder:
         for turn, (name, setting) in product(range(options.rounds), settings.items()):
             run = Path(folder, f"{name}{turn}")
-            short = f"--set=train.steps={STEPS}", "--set=data.splits.val=04"
+            short = (
+                f"--set=train.steps={STEPS}",
+                "--set=data.splits.val=04",
+                "--set=openset.method=pointcam",
+            )
             cli("train", "street", "--data", data, "--out", run, "--set", setting, *short)
             first, *_, last = EventAccumulator(str(run)).Reload().Scalars("loss/total")
             step = (last.wall_time - first.wall_time) / (last.step - first.step)

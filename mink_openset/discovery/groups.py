@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist, squareform
 from mink_openset.discovery.objects import Found
 
 MOST_GROUPS = 60
-SLACK = 0.1  # of the best silhouette
+SLACK = 0.25  # of the best silhouette
 SAMPLE = 3000  # The tree's memory is the square of this.
 
 
@@ -23,8 +23,9 @@ def group_objects(objects: Sequence[Found]) -> np.ndarray:
     counts = range(2, max(min(len(some) // 3, MOST_GROUPS), 2) + 1)
     cuts = [hierarchy.fcluster(tree, count, "maxclust") for count in counts]
     fits = np.array([_silhouette(gaps, cut) for cut in cuts])
-    # Two groups can share a name, but one cannot have two. So the finest good cut is taken.
-    numbers = cuts[np.flatnonzero(fits >= fits.max() - SLACK * abs(fits.max()))[-1]]
+    # Two groups can share a name, but one cannot have two. So it goes on while the cuts stay good.
+    good = fits[fits.argmax() :] >= fits.max() - SLACK * abs(fits.max())
+    numbers = cuts[fits.argmax() + good.cumprod().sum() - 1]
     centres = np.array([some[numbers == number].mean(0) for number in np.unique(numbers)])
     groups = np.unique(vq.vq(x, centres)[0], return_inverse=True)[1]
     scores = np.array([found.score for found in objects])

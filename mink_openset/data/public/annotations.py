@@ -25,7 +25,7 @@ def read_annotations(paths: list[Path]) -> tuple[np.ndarray, np.ndarray, np.ndar
     xyz, color, ends = np.empty((most, 3), np.float32), np.empty((most, 3), np.uint8), [0]
     for path in paths:
         text, row = path.read_bytes(), ends[-1]
-        array, at = np.frombuffer(text, np.uint8), 0
+        array, at = np.frombuffer(text, np.uint8, text.rfind(b"\n") + 1), 0
         while at < len(text):
             at, row = _plain_rows(array, at, xyz, color, row)
             end = text.find(b"\n", at) + 1 or len(text)
@@ -57,36 +57,34 @@ def _odd_row(line: bytes) -> np.ndarray | None:
 @serial
 def _plain_rows(
     text: np.ndarray, at: Any, xyz: np.ndarray, color: np.ndarray, row: int
-) -> tuple[int, Any]:
-    """Reads whole lines of six plain decimals from `at`. Returns where it stopped, and the row."""
-    column = digits = whole = 0
-    point, sign, here = -1, 1.0, np.uint64(row)
-    for i in range(np.uint64(at), np.uint64(len(text))):
-        byte = text[i]
-        if ZERO <= byte < ZERO + 10:
-            whole, digits = 10 * whole + byte - ZERO, digits + 1
-        elif byte == POINT and point < 0:
-            point = digits
-        elif byte == SPACE or byte == NEWLINE or byte == RETURN or byte == TAB:  # noqa: SIM109
-            if digits:
-                if digits > MOST_DIGITS or column == 6:
-                    break
-                value = sign * whole if point < 0 else sign * whole / TENS[digits - point]
-                if column < 3:
-                    xyz[here, column] = value
-                elif 0 <= value <= 255:
-                    color[here, column - 3] = np.rint(value)
-                else:
-                    break
-                column, digits, whole, point, sign = column + 1, 0, 0, -1, 1.0
-            elif point >= 0 or sign < 0:
-                break
-            if byte == NEWLINE:
-                if column != 6:
-                    break
-                at, here, column = np.int64(i) + 1, here + np.uint64(1), 0
-        elif byte == MINUS and not digits and point < 0 and sign > 0:
-            sign = -1.0
-        else:
+) -> tuple[int, int]:
+    """Reads lines of six plain decimals from `at`, up to the first other one. Returns where that
+    starts, and the next row. The text ends with a line break, which stops every inner loop."""
+    i, one = np.uint64(at), np.uint64(1)  # Unsigned, so that no index is checked for a minus.
+    while at < len(text):
+        for column in range(6):
+            while text[i] == SPACE or text[i] == TAB:
+                i += one
+            negative = text[i] == MINUS
+            i += np.uint64(negative)
+            whole = digits = decimals = 0
+            while ZERO <= text[i] < ZERO + 10:
+                whole, digits, i = 10 * whole + text[i] - ZERO, digits + 1, i + one
+            if text[i] == POINT:
+                while ZERO <= text[i := i + one] < ZERO + 10:
+                    whole, decimals = 10 * whole + text[i] - ZERO, decimals + 1
+            if text[i] > SPACE or not 0 < digits + decimals <= MOST_DIGITS:
+                return at, row
+            value = (1 - 2 * negative) * whole / TENS[decimals]
+            if column < 3:
+                xyz[row, column] = value
+            elif 0 <= value <= 255:
+                color[row, column - 3] = np.rint(value)
+            else:
+                return at, row
+        while text[i] == SPACE or text[i] == RETURN:
+            i += one
+        if text[i] != NEWLINE:
             break
-    return at, np.int64(here)
+        at, row = np.int64(i := i + one), row + 1
+    return at, row
