@@ -73,7 +73,7 @@ class Contender:
                     *(torch.from_numpy(a).to(self.device) for a in arrays), per_point
                 )
         voxels = self.voxelizer(self.positions, sizes)
-        batch = Batch(self.given.points, voxels, voxels.mean(self.features))
+        batch = Batch(self.given.points, sizes, voxels, voxels.mean(self.features))
         logits = self.network(batch, self.engine).logits
         return logits.to_points(logits.features) if per_point else logits.features
 

@@ -44,7 +44,9 @@ class Skipped(Exception):
 class Objective(nn.Module):
     """From a batch to its losses. It is one module because DDP must see every parameter used."""
 
-    def __init__(self, network: Network, frequencies: np.ndarray, learner: Learner | None) -> None:
+    def __init__(
+        self, network: Network, frequencies: np.ndarray, learner: Learner | None = None
+    ) -> None:
         super().__init__()
         self.network, self._train, self._learner = network, network.config.train, learner
         logits = network.classes + min(network.method.extra_logits, 1)

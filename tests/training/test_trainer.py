@@ -59,7 +59,9 @@ def test_batches_of_one_voxel_train(recipe):
 
 @pytest.mark.parametrize("cap", [2, 50, 700])
 def test_a_batch_is_narrowed_to_its_cap_of_voxels(recipe, cap):
-    trainer = trainer_for(recipe, {"train.max_voxels": cap, "train.crop_points": 10**9})
+    trainer = trainer_for(
+        recipe, {"openset.method": "none", "train.max_voxels": cap, "train.crop_points": 10**9}
+    )
     for trainer.done in range(5):
         assert cap / 2 <= trainer.draw().voxels.grid.size(0) <= cap
 

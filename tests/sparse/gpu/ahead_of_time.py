@@ -35,7 +35,7 @@ def main(sm, backbone="minkunet34c"):
 
     positions, device = np.random.default_rng(0).normal(0, 4, (2000, 3)), torch.device("cpu")
     voxels, network = DeviceVoxels(positions, [2000], device), BACKBONES[backbone](18, 13)
-    batch = Batch(None, voxels, torch.zeros(voxels.grid.size(0), 18))
+    batch = Batch(None, None, voxels, torch.zeros(voxels.grid.size(0), 18))
     for dtype in (torch.float32, torch.bfloat16):
         for training in (True, False):
             with torch.set_grad_enabled(training):
