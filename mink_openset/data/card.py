@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -18,6 +18,12 @@ NOT_PREDICTED = -1  # The class code of a point with no finite position.
 Code = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 Classes = dict[str, Annotated[Words[Code], Field(min_length=1)]]
 Splits = dict[Literal["train", "val", "test"], Several[str]]
+
+
+def spelling_among(names: Collection[str], typed: str) -> str | None:
+    """The one of those names that is typed, in any letter case."""
+    alike = (name for name in names if name.casefold() == typed.casefold())
+    return typed if typed in names else next(alike, None)
 
 
 class Card(Settings):
@@ -47,9 +53,7 @@ class Card(Settings):
         return self.known | self.unknown | self.ignored
 
     def spelling(self, typed: str) -> str | None:
-        """The card's, of a class typed in any letter case."""
-        alike = (name for name in self.classes if name.casefold() == typed.casefold())
-        return typed if typed in self.classes else next(alike, None)
+        return spelling_among(self.classes, typed)
 
     def named(self, typed: Iterable[str]) -> list[str]:
         """The spelling of classes that are typed singly or between commas."""

@@ -57,7 +57,8 @@ def discover(
     for path in track(found, "writing"):
         marked = dict(zip(by_scan[path], found[path], strict=True))
         wkt, drawn = _write_scan(path, destinations[path], marked, wanted)
-        pictures, systems = pictures | drawn, systems + [wkt] * len(marked)
+        pictures |= drawn
+        systems += [wkt] * len(marked)
 
     records, ordered = [r for own in by_scan.values() for r in own], dict(sorted(groups.items()))
     files = {

@@ -19,7 +19,8 @@ def group_objects(objects: Sequence[Found]) -> np.ndarray:
         return np.ones(len(objects), int)
     x = likeness(objects)
     some = x[:: len(x) // SAMPLE + 1]
-    tree, gaps = hierarchy.ward(some), squareform(pdist(some))
+    distances = pdist(some)
+    tree, gaps = hierarchy.ward(distances), squareform(distances)
     counts = range(2, max(min(len(some) // 3, MOST_GROUPS), 2) + 1)
     cuts = [hierarchy.fcluster(tree, count, "maxclust") for count in counts]
     fits = np.array([_silhouette(gaps, cut) for cut in cuts])

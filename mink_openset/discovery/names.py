@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from mink_openset.data.card import Card
+from mink_openset.data.card import Card, spelling_among
 from mink_openset.errors import InputError
 
 FILE, TABLE, SCANS = "names.txt", "objects.csv", "scans"
@@ -48,7 +48,7 @@ def card(folder: Path) -> Card:
             raise InputError(f"{path}: line {number} has text after its #; put the name before it")
         seen.add(group)
         if name:
-            name = next((other for other in known if other.casefold() == name.casefold()), name)
+            name = spelling_among(known, name) or name
             known.setdefault(name, []).append(group)
     if not known:
         raise InputError(f"{path}: names no group; type a name after a group's number")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
-from mink_openset.data.card import Card
+from mink_openset.data.card import Card, spelling_among
 from mink_openset.errors import InputError, suggest
 
 FIRST_FREE = 64  # LAS leaves the codes from here on to its users.
@@ -20,7 +20,7 @@ def parse(typed: Sequence[str]) -> Codes:
         name, _, codes = map(str.strip, item.partition("="))
         if not name or not re.fullmatch(r"(-?\d+([ +]+|$))*", codes):
             raise InputError(f"--classes {item}: write NAME, or NAME=CODE with a whole number")
-        name = next((other for other in classes if other.casefold() == name.casefold()), name)
+        name = spelling_among(classes, name) or name
         classes.setdefault(name, []).extend(map(int, re.findall(r"-?\d+", codes)))
     return classes
 

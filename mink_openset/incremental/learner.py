@@ -36,7 +36,7 @@ def rest_loss(logits: Level, rest: Tensor, old: int, classes: int) -> Tensor:
 
 class Learner:
     def __init__(self, settings: LearnSettings, teacher: Teacher, student: Network) -> None:
-        self.teacher, self._student, self._settings = teacher, student, settings
+        self.teacher, self._student = teacher, student
         self._parts = [
             PARTS[name](settings, teacher, student) for name in settings.method.split("+")
         ]
