@@ -8,4 +8,5 @@ cd "$ROOT"
 "$PYTHON" -m ruff check
 "$PYTHON" -m ruff format --check
 "$PYTHON" -m mypy
-"$PYTHON" -m pytest "$@"
+# The workers share the cores, so their idle threads must not spin.
+OMP_WAIT_POLICY=passive "$PYTHON" -m pytest --numprocesses 2 --dist loadfile "$@"

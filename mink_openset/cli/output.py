@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from mink_openset.metrics.tasks import CLASSIFICATION, TASKS
+
 COLUMNS = {"aupr": "AUPR", "auroc": "AUROC", "fpr95": "FPR95", "detection_error": "det. error"}
 
 
@@ -16,20 +18,19 @@ def report_error(error: object) -> None:
 
 
 def print_metrics(metrics: dict[str, Any]) -> None:
-    width = max(map(len, ["all objects", *metrics["iou"], *metrics["scorers"]])) + 4
+    width = max(map(len, ["their mean", *metrics["iou"], *metrics["scorers"]])) + 4
 
     def row(name: str, *values: float | str | None) -> None:
         cells = (f"{v:.1f}" if isinstance(v, float) else v or "-" for v in values)
         print(name.ljust(width) + "".join(cell.rjust(12) for cell in cells))
 
-    whole = metrics["task"] == "classification"
-    things, key = ("objects", "accuracy") if whole else ("points", "miou")
-    row("class", "accuracy" if whole else "IoU")
-    for name, figure in metrics["accuracies" if whole else "iou"].items():
+    _, things, by_class, (title, key) = task = TASKS[metrics["task"]]
+    row("class", by_class.title)
+    for name, figure in metrics[by_class.key].items():
         row(f"  {name}", figure)
-    if whole:
+    if task is CLASSIFICATION:
         row("their mean", metrics["class_accuracy"])
-    row("all objects" if whole else "mIoU", metrics[key])
+    row(title, metrics[key])
     for group in ("old", "new") * ("miou_old" in metrics):
         row(f"  {group}", metrics[f"{key}_{group}"])
     print()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mink_openset.data.cells import group
+from mink_openset.data.cells import group, members
 
 
 def column(xyz: np.ndarray, centre: int, width: float) -> np.ndarray:
@@ -21,7 +21,7 @@ def blocks(xyz: np.ndarray, width: float, points: int) -> Iterator[tuple[np.ndar
     """
     shuffled = np.random.default_rng(0).permutation(len(xyz))
     cells = group(np.ascontiguousarray(xyz[shuffled].T * [[1.0], [1], [0]]), width)[0]
-    for rows in np.split(shuffled[cells.argsort(kind="stable")], np.bincount(cells).cumsum()[:-1]):
+    for rows in map(shuffled.take, members(cells)):
         for start in range(0, len(rows), points):
             places = np.arange(start, start + min(points, len(rows)))
             yield rows.take(places, mode="wrap"), min(points, len(rows) - start)

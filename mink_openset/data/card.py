@@ -16,6 +16,7 @@ from mink_openset.errors import InputError, suggest
 from mink_openset.settings import Settings, Several, Words, one_of
 
 NOT_PREDICTED = -1  # The class code of a point with no finite position.
+BETWEEN_NAMES = re.compile(r" *[,;] *")
 
 Code = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 Classes = dict[str, Annotated[Words[Code], Field(min_length=1)]]
@@ -55,7 +56,7 @@ class Card(Settings):
         free = (code for code in count() if str(code) not in taken)
         for kind, names in kinds.items():
             if isinstance(names, str | list):
-                names = re.split(r" *[,;] *", names) if isinstance(names, str) else names
+                names = BETWEEN_NAMES.split(names) if isinstance(names, str) else names
                 values = values | {kind: {str(name): next(free) for name in names}}
         return values
 
@@ -87,7 +88,7 @@ class Card(Settings):
         """The spelling of classes that are typed singly or between commas."""
         found = []
         for text in typed:
-            for name in [text] if self.spelling(text) else re.split(r" *[,;] *", text):
+            for name in [text] if self.spelling(text) else BETWEEN_NAMES.split(text):
                 if not (spelled := self.spelling(name)):
                     raise ValueError(
                         f"the card has no class '{name}'; {suggest(name, self.classes)}"

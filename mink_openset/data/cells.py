@@ -13,6 +13,11 @@ def one_in_each(xyz: np.ndarray, width: float) -> np.ndarray:
     return rows
 
 
+def members(numbers: np.ndarray) -> list[np.ndarray]:
+    """The rows that have each number from 0, ascending."""
+    return np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()[:-1])
+
+
 @serial
 def group(xyz: np.ndarray, width: float) -> tuple[np.ndarray, int]:
     """The number of each point's cell, and how many cells there are. By hashing, with no sort."""

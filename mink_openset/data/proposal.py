@@ -14,6 +14,7 @@ from mink_openset.data.holdout import split_by_place
 from mink_openset.data.inspection import OPTIONAL_FEATURES, Inspection, common_features, voxel_size
 from mink_openset.data.objects.proposal import holds_objects, propose_card
 from mink_openset.data.settings import DataSettings
+from mink_openset.data.source import outside_runs
 from mink_openset.documents import find_yaml, read_yaml
 from mink_openset.errors import InputError
 from mink_openset.files import replacing
@@ -92,10 +93,7 @@ def _inspect(folder: Path) -> list[Inspection]:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder; check the path")
     scans, failures = [], []
-    # A run's example is a copy of a validation scan.
-    examples = {run.parent / "example" for run in folder.rglob("config.yaml")}
-    paths = [path for path in io.find_scans(folder, "**/*") if path.parent not in examples]
-    for path in track(paths, "reading"):
+    for path in track(outside_runs(folder), "reading"):
         try:
             scans.append(Inspection.of(path))
         except InputError as error:

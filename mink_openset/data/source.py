@@ -2,11 +2,12 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
+from mink_openset import io
 from mink_openset.errors import InputError
 from mink_openset.io.cloud import PointCloud, plain_name
 from mink_openset.progress import say
@@ -56,6 +57,13 @@ class Source(ABC):
             self._warned = True  # Someone may have corrected it since, so it is not refused.
             say(f"note: {cloud.source}: its classes are a prediction's, written by --classify")
         return cloud.require(f"field '{field}'", "set label_field in the card", field)
+
+
+def outside_runs(folder: Path, suffixes: Container[str] = io.FORMATS) -> list[Path]:
+    """All its files of those kinds, but for runs' examples, which are copies of some."""
+    found = io.find_scans(folder, "**/*", suffixes)
+    examples = {config.parent / "example" for config in folder.rglob("config.yaml")}
+    return [path for path in found if path.parent not in examples]
 
 
 def any_extension_case(pattern: str) -> str:

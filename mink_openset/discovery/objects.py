@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from mink_openset.data.cells import group
+from mink_openset.data.cells import group, members
 from mink_openset.data.frame import essentials
 from mink_openset.data.scene import Scene
 from mink_openset.data.segments import connected
@@ -97,8 +97,7 @@ def _parts(xyz: np.ndarray, grain: float) -> list[np.ndarray]:
     """Points in cells that touch, where there are enough of them."""
     if not len(xyz):
         return []
-    numbers = connected(xyz, np.zeros(len(xyz), int), grain)
-    parts = np.split(np.argsort(numbers, kind="stable"), np.bincount(numbers).cumsum()[:-1])
+    parts = members(connected(xyz, np.zeros(len(xyz), int), grain))
     return [part for part in parts if len(part) >= FEWEST_CELLS]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
-from mink_openset.data.card import Card, spelling_among
+from mink_openset.data.card import BETWEEN_NAMES, Card, spelling_among
 from mink_openset.errors import InputError, suggest
 
 FIRST_FREE = 64  # LAS leaves the codes from here on to its users.
@@ -16,7 +16,7 @@ Codes = Mapping[str, Sequence[int]]
 def parse(typed: Sequence[str]) -> Codes:
     """Such as `pole, kerb=15+16`."""
     classes: dict[str, list[int]] = {}
-    for item in filter(str.strip, re.split("[,;]", ",".join(typed))):
+    for item in filter(str.strip, BETWEEN_NAMES.split(",".join(typed))):
         name, _, codes = map(str.strip, item.partition("="))
         if not name or not re.fullmatch(r"(-?\d+([ +]+|$))*", codes):
             raise InputError(f"--classes {item}: write NAME, or NAME=CODE with a whole number")

@@ -1,7 +1,5 @@
 """UPG, uncertainty-aware pseudo-label generation (Yang, Hayat et al., CVPR 2023)."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,7 +8,7 @@ from torch.nn import functional as F
 from mink_openset.data.batch import Batch
 from mink_openset.data.neighbours import k_nearest
 from mink_openset.data.scene import IGNORED, UNKNOWN, Scene
-from mink_openset.incremental.part import Part
+from mink_openset.incremental.part import Network, Part, PartSettings, Teacher
 from mink_openset.models.backbone import Output
 from mink_openset.openset.background import Background
 from mink_openset.openset.calibration import threshold_at
@@ -48,8 +46,9 @@ class Upg(Part):
 
     labels_old = True
 
-    def begin(self, batches: Iterable[Batch]) -> None:
-        self.watches = self.student.backbone.intake.whole
+    def __init__(self, settings: PartSettings, teacher: Teacher, student: Network) -> None:
+        super().__init__(settings, teacher, student)
+        self.watches = student.backbone.intake.whole
 
     def losses(self, output: Output, taught: Output, batch: Batch) -> dict[str, Tensor]:
         """An object has no neighbours, so it gets K passes of its own. If U ≤ τ, the teacher's

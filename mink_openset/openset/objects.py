@@ -13,17 +13,17 @@ from mink_openset.settings import Settings
 SAMPLE = 1500
 # The most of a crop's points that an object may have. A large cast passes for a near wall.
 LARGEST = {graft: 0.2, cast_object: 0.1}
-# `count` and `casts`. For a spinning sensor, real near walls pass for casts. For the others, grafts
-# blur the classes: a piece of a treetop on the ground is low vegetation.
-USUAL = {"stations": (2, 2), "aerial": (2, 2), "spinning": (3, 0)}
+# `casts` and `grafts`. For a spinning sensor, real near walls pass for casts. For the others,
+# grafts blur the classes: a piece of a treetop on the ground is low vegetation.
+USUAL = {"stations": (2, 0), "aerial": (2, 0), "spinning": (0, 3)}
 EVEN = 0.7  # At 1, a site is as likely on any part of the ground; at 0, at any point.
 
 
 class ObjectSimulator(Settings):
-    """Tries `count` objects in a crop, of which `casts` are ray-cast and the rest are grafts."""
+    """Tries that many of each kind in a crop, or as many as are USUAL for the sensor."""
 
-    count: NonNegativeInt | None = None
     casts: NonNegativeInt | None = None
+    grafts: NonNegativeInt | None = None
 
     def __call__(
         self,
@@ -46,10 +46,10 @@ class ObjectSimulator(Settings):
 
         kept, objects = np.zeros(len(scene), bool), []
         kept[rows] = True
-        count, casts = USUAL[sensor]
-        count = count if self.count is None else self.count
+        casts, grafts = USUAL[sensor]
         casts = casts if self.casts is None else self.casts
-        for make in ([cast_object] * casts + [graft] * count)[:count][::-1]:
+        grafts = grafts if self.grafts is None else self.grafts
+        for make in [graft] * grafts + [cast_object] * casts:
             site = find_site(scene, spots, obstacles, sensor, voxel, rng)
             made = make(scene, some, site, voxel, rng) if site else None
             if made and 0 < len(made[0]) < LARGEST[make] * len(rows):

@@ -115,7 +115,7 @@ def load_study(study: str, changes: Mapping[str, Any], out: Path = Path()) -> li
             rows = [first.changed({"openset.scorer": s}, ("openset",)) for s in own.scores]
         except InputError as error:
             raise InputError(f"{study}: variant '{name}': {error}") from None
-        scores = [config.scorer for config in rows or [first]]
+        scores = list(dict.fromkeys(config.scorer for config in rows or [first]))
         new = first.data.task.named(chain(*settings.protocols.get(protocol, [])))
         variants.append(Variant(name, runs, scores, case, protocol, new))
     return variants

@@ -13,13 +13,15 @@ LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textascii
 LATEX |= {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$", "×": r"$\times$", "α": r"$\alpha$"}
 LATEX |= {"β": r"$\beta$", "Ψ": r"$\Psi$", "[": "{[}", **{sign: f"\\{sign}" for sign in "&%$#_{}"}}
 
+Figures = dict[str, Sequence[float | None]]
+
 
 @dataclass(frozen=True)
 class Row:
     """Each figure has a value for each seed, or one for all, or None where it is undefined."""
 
     names: dict[str, str]
-    figures: dict[str, Sequence[float | None]]
+    figures: Figures
 
 
 def _summary(values: Sequence[float | None]) -> tuple[float | None, float | None]:

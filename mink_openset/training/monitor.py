@@ -21,9 +21,9 @@ def look(trainer: Trainer, validation: Split, curves: Curves) -> None:
     """Changes nothing that training depends on."""
     _draw(trainer, curves)
     trainer.measure(min(CROPS, trainer.done))
-    whole = validation.card.whole
-    figures = Evaluation(trainer.network, validation, OBJECTS if whole else SAMPLE).figures()
-    wanted = "accuracy" if whole else "miou", "aupr", "auroc"
+    sample = OBJECTS if validation.card.whole else SAMPLE
+    evaluation = Evaluation(trainer.network, validation, sample)
+    figures, wanted = evaluation.figures(), (evaluation.task.overall.key, "aupr", "auroc")
     names = [name for name in wanted if figures[name] is not None]
     curves.add({f"sample/{name}": figures[name] for name in names}, trainer.done)
 

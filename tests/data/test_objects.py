@@ -128,3 +128,12 @@ def test_a_train_may_be_a_class(tmp_path):
     for size, (name, number) in enumerate(product(["car", "train"], [1, 2]), 2):
         downloads.write(tmp_path / f"{name}/{number}.off", downloads.off_box((1, 1, size)))
     assert propose_card(tmp_path)["splits"]["val"] == ["car/2.off", "train/2.off"]
+
+
+def test_a_runs_example_is_no_class_and_a_users_own_config_hides_nothing(tmp_path):
+    names = "car/1.off", "car/2.off", "boat/1.off", "boat/2.off", "runs/a/example/scan.off"
+    for size, name in enumerate(names, 2):
+        downloads.write(tmp_path / name, downloads.off_box((1, 1, size)))
+    for folder in ("", "runs/a"):
+        downloads.write(tmp_path / folder / "config.yaml", "")
+    assert propose_card(tmp_path)["known"] == ["boat", "car"]

@@ -81,7 +81,8 @@ def test_any_crop_comes_back_finite_and_the_scan_is_untouched(sensor, points, se
     xyz = np.float32(rng.normal(0, (5, 5, 1 - flat), (points, 3)))
     labels, returns = rng.integers(-1, 2, points, np.int16), rng.random((points, 2)) < 0.3
     scene = Scene(xyz.copy(), labels.copy(), rng.random((points, 3), "f4"), returns=returns)
-    crop = ObjectSimulator(casts=1)(scene, np.arange(points // 2 + 1), SIMULATED, sensor, 0.1, rng)
+    both = ObjectSimulator(casts=1, grafts=2)
+    crop = both(scene, np.arange(points // 2 + 1), SIMULATED, sensor, 0.1, rng)
     assert len(crop) == len(crop.color) == len(crop.returns) > 0
     assert crop.xyz.dtype == np.float32
     assert np.isfinite(crop.xyz).all()

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,9 +12,11 @@ import yaml
 from PIL import Image
 
 from mink_openset.errors import InputError
+from mink_openset.inference.model import Model
 from mink_openset.studies import tables
 from mink_openset.studies.comparison import compare
 from mink_openset.studies.study import load_study
+from mink_openset.viz import pictures
 
 SHIPPED = sorted((Path(__file__).parents[2] / "configs/studies").glob("*.yaml"))
 
@@ -78,6 +81,17 @@ def test_a_study_of_learning_shares_its_base_and_follows_each_step(recipe, tmp_p
         ["paper", "1", "ground"],
         ["paper", "1", "post"],
     ]
+
+
+def test_each_panel_is_painted_by_its_own_score(recipe, scan, tmp_path):
+    variants = {"a": {"scores": ["energy", "msp", "MSP"]}}
+    study = write_study(tmp_path, recipe, variants, seeds=[0], set={"train.steps": 3})
+    with patch.object(pictures, "sheet", wraps=pictures.sheet) as sheet:
+        compare(load_study(study, {}, tmp_path), tmp_path)
+    _, *panels = sheet.call_args.args[0]
+    for (_, panel), score in zip(panels, ["energy", "msp"], strict=True):
+        model = Model.load(tmp_path / "a/seed0", {"openset.scorer": score})
+        assert np.array_equal(panel.colors, panel.bar.colors(model.predict(scan).scores))
 
 
 def test_folds_are_pooled(recipe, tmp_path):

@@ -79,8 +79,9 @@ def test_the_window_follows_keys_and_the_mouse(room, display):
             xdotool("mousemove 500 400 key --repeat 9 Left")
             until(lambda: flagged() > np.count_nonzero(scores > 0.5))
             until(lambda: pixels(palette.UNKNOWN).sum() > 80_000)
-            xdotool("mousemove 1260 100 mousedown 1 sleep 1 mouseup 1")  # The slider's far end.
-            until(lambda: flagged() < np.count_nonzero(scores > 0.5) / 2)
+            press = "mousemove 1260 100 mousedown 1 sleep 1 mouseup 1"  # The slider's far end.
+            # On busy cores, a press may fall between two frames.
+            until(lambda: xdotool(press) or flagged() < np.count_nonzero(scores > 0.5) / 2)
 
             # The slider takes all keys until it has drawn its release.
             until(lambda: "class" in xdotool("mousemove 500 400 key 2 " + TITLE))

@@ -9,6 +9,7 @@ from mink_openset import io
 from mink_openset.data.card import spelling_among
 from mink_openset.data.objects.collection import class_folder, split_folder
 from mink_openset.data.objects.wholes import whole_scene
+from mink_openset.data.source import outside_runs
 from mink_openset.errors import InputError
 from mink_openset.io import meshes
 from mink_openset.io.shelf import Shelf
@@ -23,10 +24,9 @@ Classes = dict[str, list[Path]]
 def by_class(folder: Path) -> Classes:
     """The files of each, from the folder."""
     classes: Classes = defaultdict(list)
-    runs = [run.parent for run in folder.rglob("config.yaml")]
-    for path in io.find_scans(folder, "**/*", meshes.OBJECTS):
+    for path in outside_runs(folder, meshes.OBJECTS):
         name = class_folder(file := path.relative_to(folder))
-        if name and name != "__MACOSX" and not any(map(path.is_relative_to, runs)):
+        if name and name != "__MACOSX":
             classes[spelling_among(classes, name) or name].append(file)
     return classes
 

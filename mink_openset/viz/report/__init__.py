@@ -28,15 +28,14 @@ def write_report(
 ) -> None:
     metrics, config = evaluation.metrics(model.threshold), model.config
     names, counts = list(model.legend.known), evaluation.confusion.counts
-    whole = config.data.card.whole
-    by_class = metrics["accuracies" if whole else "iou"]
+    whole, by_class = config.data.card.whole, metrics[evaluation.task.by_class.key]
     page = _template().render(
         version=__version__,
         name=config.name,
         split=evaluation.split,
         metrics=metrics,
         whole=whole,
-        things="objects" if whole else "points",
+        task=evaluation.task,
         accuracy=evaluation.confusion.accuracy(),
         ranked=sorted((v, name) for name, v in by_class.items() if v is not None),
         confusions=_confusions(names, counts[:-1]),

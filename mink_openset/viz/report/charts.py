@@ -31,10 +31,10 @@ def draw(
     judged = metrics["auroc"] is not None
     alarms = {name: classes[name]["flagged"] for name in colors}
     found = {name: classes[name]["flagged"] for name in model.legend.unknown}
-    title, key = ("Accuracy", "accuracies") if model.config.data.card.whole else ("IoU", "iou")
+    title, key = evaluation.task.by_class
     return {
         "classes": [
-            _bars(f"{title} by class, %", metrics[key], colors, 100),
+            _bars(f"Each class's {title}, %", metrics[key], colors, 100),
             _confusion(list(colors), evaluation.confusion.counts),
         ],
         "curves": _curves(rankings, metrics) if judged else [],
