@@ -11,3 +11,5 @@ train:
   crop_points: 10000
   balance_crops: 1
   balance_loss: 0.8
+openset:
+  ups: {beta_max: 0.1, cuts: 1, rotation: 0.03, translation: 0.5}
