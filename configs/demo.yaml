@@ -8,4 +8,4 @@ train:
   crop_points: 12000
   learning_rate: 0.01
 openset:
-  ups: {beta_max: 0.04, rotation: 0.1, translation: 1}
+  ups: {beta_max: 0.04, rotation: 0, translation: 1}
