@@ -22,6 +22,7 @@ from mink_openset.data.tiles import TileSettings
 from mink_openset.documents import apply_changes, find_yaml, flatten, read_yaml
 from mink_openset.errors import InputError, suggest
 from mink_openset.incremental import LearnSettings
+from mink_openset.metrics.tasks import task_of
 from mink_openset.models import BACKBONES, POINT_BACKBONES
 from mink_openset.models.backbone import Intake
 from mink_openset.openset import CLASSIFIER_METHODS, METHODS, OpenSetSettings
@@ -84,7 +85,7 @@ class Config(Settings):
     @model_validator(mode="after")
     def _fit_the_task(self) -> Self:
         name, whole = self.openset.method, self.data.card.whole
-        task = "classification" if whole else "segmentation"
+        task = task_of(whole).name
         if name not in (methods := CLASSIFIER_METHODS if whole else METHODS):
             raise ValueError(f"{task} has no '{name}'; use {', '.join(methods)}", "openset.method")
         if self.scorer not in self.method.scorers:

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from mink_openset.metrics.tasks import CLASSIFICATION, TASKS
+from mink_openset.metrics.tasks import CLASSIFICATION, DETECTION, TASKS
 
-COLUMNS = {"aupr": "AUPR", "auroc": "AUROC", "fpr95": "FPR95", "detection_error": "det. error"}
+COLUMNS = DETECTION | {"detection_error": "det. error"}
 
 
 def report_error(error: object) -> None:

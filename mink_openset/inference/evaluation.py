@@ -19,7 +19,7 @@ from mink_openset.inference.store import folder_of
 from mink_openset.metrics.confusion import Confusion, mean, shows_old_classes
 from mink_openset.metrics.places import Places
 from mink_openset.metrics.ranking import Ranking
-from mink_openset.metrics.tasks import CLASSIFICATION, SEGMENTATION
+from mink_openset.metrics.tasks import task_of
 from mink_openset.openset.calibration import calibrate
 from mink_openset.openset.sampling import spread_sample
 from mink_openset.progress import track
@@ -41,7 +41,7 @@ class Evaluation:
     def __init__(self, network: Network, split: Split, sample: int | None = None) -> None:
         """With `sample`, only that many scans are judged, and one tile of each."""
         self.split, self._scorer = split, network.config.scorer
-        self.task = CLASSIFICATION if split.card.whole else SEGMENTATION
+        self.task = task_of(split.card.whole)
         self.confusion, self.scenes = Confusion(network.classes), list[Judged]()
         self._new = len(network.config.learn.classes)
         scorers = [self._scorer] if sample else network.method.scorers

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+DETECTION = {"aupr": "AUPR", "auroc": "AUROC", "fpr95": "FPR95"}
+
 
 class Figure(NamedTuple):
     """`key` is its name in `metrics.json`."""
@@ -22,3 +24,7 @@ CLASSIFICATION = Task(
     "classification", "objects", Figure("accuracy", "accuracies"), Figure("accuracy", "accuracy")
 )
 TASKS = {task.name: task for task in (SEGMENTATION, CLASSIFICATION)}
+
+
+def task_of(whole: bool) -> Task:
+    return CLASSIFICATION if whole else SEGMENTATION

@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from mink_openset.metrics.confusion import Confusion, mean
-from mink_openset.metrics.tasks import CLASSIFICATION, TASKS
+from mink_openset.metrics.tasks import CLASSIFICATION, DETECTION, TASKS
 from mink_openset.studies.study import Variant
 from mink_openset.studies.tables import Figures, Row
-
-DETECTION = {"aupr": "AUPR", "auroc": "AUROC", "fpr95": "FPR95"}
 
 Metrics = dict[Path, dict[str, Any]]
 Folds = Sequence[dict[str, Any]]

@@ -64,6 +64,11 @@ def test_the_window_follows_keys_and_the_mouse(room, display):
         found = re.search(r"flags ([\d,]+)", xdotool(TITLE))
         return int(found[1].replace(",", "")) if found else 0
 
+    def flagged_at_the_sliders_end():
+        """It presses each time, because on busy cores a press may fall between two frames."""
+        xdotool("mousemove 1260 100 mousedown 1 sleep 1 mouseup 1")
+        return flagged()
+
     def pixels(color, columns=slice(1000)):
         """Of that hue, however it is lit."""
         image = np.asarray(ImageGrab.grab(xdisplay=display))[:, columns] + 1.0
@@ -79,9 +84,7 @@ def test_the_window_follows_keys_and_the_mouse(room, display):
             xdotool("mousemove 500 400 key --repeat 9 Left")
             until(lambda: flagged() > np.count_nonzero(scores > 0.5))
             until(lambda: pixels(palette.UNKNOWN).sum() > 80_000)
-            press = "mousemove 1260 100 mousedown 1 sleep 1 mouseup 1"  # The slider's far end.
-            # On busy cores, a press may fall between two frames.
-            until(lambda: xdotool(press) or flagged() < np.count_nonzero(scores > 0.5) / 2)
+            until(lambda: flagged_at_the_sliders_end() < np.count_nonzero(scores > 0.5) / 2)
 
             # The slider takes all keys until it has drawn its release.
             until(lambda: "class" in xdotool("mousemove 500 400 key 2 " + TITLE))
