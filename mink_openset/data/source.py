@@ -37,6 +37,11 @@ class Source(ABC):
     def read(self, name: str) -> Iterator[PointCloud]:
         """A scene, in parts, with its codes in `label_field`."""
 
+    def matching(self, pattern: str, suffixes: Container[str] = io.FORMATS) -> list[Path]:
+        if found := io.find_scans(self.root, any_extension_case(pattern), suffixes):
+            return found
+        raise InputError(f"{self.root}: no scan matches '{pattern}'; check --data and data.splits")
+
     def counts(self, name: str) -> dict[int, int] | None:
         """A scene's points of each code, if those are known without reading it."""
         return None

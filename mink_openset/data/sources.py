@@ -15,7 +15,7 @@ from mink_openset.data.public.benchmark import Benchmark, Scan
 from mink_openset.data.public.index import INDEX, JOURNAL, Checked, Index
 from mink_openset.data.public.semantickitti import read_sweep
 from mink_openset.data.rooms import generate_room
-from mink_openset.data.source import Source, any_extension_case, numbered
+from mink_openset.data.source import Source, numbered
 from mink_openset.errors import InputError
 from mink_openset.io.cloud import PointCloud
 from mink_openset.progress import note_once
@@ -29,9 +29,7 @@ class Files(Source):
 
     def find(self, entry: str) -> list[str]:
         pattern, side, *_ = self._parse(entry)
-        if found := io.find_scans(self.root, any_extension_case(pattern)):
-            return [f"{path}{side}" for path in found]
-        raise InputError(f"{self.root}: no scan matches '{entry}'; check --data and data.splits")
+        return [f"{path}{side}" for path in self.matching(pattern)]
 
     def read(self, name: str) -> Iterator[PointCloud]:
         path, side, axis, sign, line = self._parse(name)

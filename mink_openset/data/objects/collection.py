@@ -4,9 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
 
-from mink_openset import io
-from mink_openset.data.source import Source, any_extension_case
-from mink_openset.errors import InputError
+from mink_openset.data.source import Source
 from mink_openset.io import meshes
 from mink_openset.io.cloud import PointCloud
 
@@ -33,9 +31,7 @@ class Folders(Collection):
     must_be_listed = True
 
     def find(self, entry: str) -> list[str]:
-        if found := io.find_scans(self.root, any_extension_case(entry), meshes.OBJECTS):
-            return list(map(str, found))
-        raise InputError(f"{self.root}: no file matches '{entry}'; check --data and data.splits")
+        return list(map(str, self.matching(entry, meshes.OBJECTS)))
 
     def kinds(self, name: str) -> tuple[str, ...]:
         return (class_folder(Path(self.title(name))) or self.root.name,)
