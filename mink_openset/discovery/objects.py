@@ -17,9 +17,11 @@ from mink_openset.io.cloud import PointCloud
 from mink_openset.io.shelf import Shelf
 from mink_openset.models.backbone import Output
 from mink_openset.openset.calibration import threshold_at
+from mink_openset.openset.links import Links
 
 FEWEST_CELLS = 25  # each a grain wide
 CUT = 0.25  # of the way from the threshold up to a part's peak
+OPEN = 0.4  # A piece may grow into points that score as this share of the known ones do.
 JOINED = 1.5  # grains: the cells in which pieces must touch to be one object
 DISCORD = 3  # log-odds for a piece of no one class. A known thing is mostly given its own.
 EVIDENT = 0.01  # the share of known points that score as an object must, where a method cannot say
@@ -86,11 +88,31 @@ def _pieces(model: Model, scene: Scene) -> list[tuple[np.ndarray, np.ndarray, np
         if evidence[points].max() + discord > least:
             points = points[scores[points] >= low + CUT * (np.quantile(scores[points], 0.9) - low)]
             for piece in (points[part] for part in _parts(scene.xyz[points], grain)):
-                some = torch.from_numpy(piece[:: len(piece) // 200 + 1]).to(output.logits.index)
-                z = output.logits.features[output.logits.index[some], : method.classes]
+                z = output.logits.features[output.logits.index[_some(piece)], : method.classes]
                 if evidence[piece].mean() + discord * (1 - z.softmax(1).mean(0).max()) > least:
-                    pieces.append((piece, scores[piece], _described(output, some)))
-    return pieces
+                    pieces.append(piece)
+    if pieces and model.config.data.sensor == "spinning":
+        known = scores < threshold_at(model.tables[scorer], OPEN)
+        pieces = _completed(pieces, known, Links(output, scene.xyz, grain))
+    return [(piece, scores[piece], _described(output, _some(piece))) for piece in pieces]
+
+
+def _completed(pieces: list[np.ndarray], known: np.ndarray, links: Links) -> list[np.ndarray]:
+    """Only the corners of a car are flagged, for its flat sides pass for fences. So the pieces and
+    the surely known points share out what lies between them. Other sensors' models are trained on
+    flat-sided casts, and their pieces would only grow into what stands near."""
+    owners = np.zeros(len(links.points), int)
+    for number, piece in enumerate(pieces, 1):
+        if len(rows := np.unique(links.rows[piece])) >= FEWEST_CELLS:
+            owners[rows] = number
+    owners = links.grown(owners, (owners > 0) | known[links.points])[links.rows]
+    for number, piece in enumerate(pieces, 1):
+        owners[piece] = number
+    return members(owners)[1:]
+
+
+def _some(points: np.ndarray) -> Tensor:
+    return torch.from_numpy(points[:: len(points) // 200 + 1])
 
 
 def _parts(xyz: np.ndarray, grain: float) -> list[np.ndarray]:

@@ -9,7 +9,7 @@ from mink_openset.data.batch import Batch
 from mink_openset.incremental.part import Part
 from mink_openset.models.backbone import Output
 
-TEMPERATURE = 2
+STIFFNESS, TEMPERATURE = 200, 2  # of EWC, and of LwF
 
 
 def old_part(tensor: Tensor, old: Tensor, classes: int) -> tuple[Tensor, Tensor]:
@@ -59,7 +59,7 @@ class Ewc(Part):
     def losses(self, output: Output, taught: Output, batch: Batch) -> dict[str, Tensor]:
         terms = zip(self._fisher, self.student.backbone.parameters(), self._start, strict=True)
         penalty = torch.stack([(f * (now - start).square()).sum() for f, now, start in terms]).sum()
-        return {"ewc": self.settings.weight * penalty}
+        return {"ewc": self.settings.weight * STIFFNESS * penalty}
 
 
 class Lwf(Part):

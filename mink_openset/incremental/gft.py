@@ -38,8 +38,8 @@ def neighbourhoods(batch: Batch, level: Level, k: int, anchors: str) -> Tensor:
 
 
 class Gft(Part):
-    """Loss = mean_a ‖R_a(student) - R_a(teacher)‖², on the last features; of a classifier, the
-    last that have more than K rows for an object."""
+    """Loss = mean_a ‖R_a(student) - R_a(teacher)‖² / channels, on the last features; of a
+    classifier, the last that have more than K rows for an object."""
 
     watches = True
 
@@ -51,4 +51,4 @@ class Gft(Part):
             ours, theirs = output.encoder[last], taught.encoder[last]
         groups = neighbourhoods(batch, ours, settings.neighbours, settings.anchors)
         gaps = relations(ours.features, groups) - relations(theirs.features, groups)
-        return {"gft": settings.weight * gaps.square().sum(1).mean()}
+        return {"gft": settings.weight * gaps.square().mean()}

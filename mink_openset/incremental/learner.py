@@ -1,10 +1,13 @@
 """A student, its teacher, and the parts of a method."""
 
+import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from mink_openset.data.batch import Batch
 from mink_openset.data.scene import IGNORED, Scene
@@ -12,6 +15,8 @@ from mink_openset.incremental import PARTS, LearnSettings
 from mink_openset.incremental.part import Network, Teacher
 from mink_openset.incremental.trust import Trust
 from mink_openset.models.backbone import Level, Output
+
+LABELLED = 0.5  # the chance that a new class's point has its label, where not all do
 
 
 @torch.no_grad()
@@ -34,9 +39,19 @@ def rest_loss(logits: Level, rest: Tensor, old: int, classes: int) -> Tensor:
     return counts @ (z.logsumexp(0) - torch.cat([z[:old], z[classes:]]).logsumexp(0))
 
 
+def as_labelled(logits: Level, old: int, classes: int, share: float) -> Level:
+    """The logits of the labels, if a new class's point has its own by that chance alone, and is
+    otherwise taken for an old class (Elkan and Noto, KDD 2008). Then the points that were missed
+    are expected, and do not teach against their class."""
+    z = logits.features.T.contiguous()
+    odds = z[old:classes].logsumexp(0) - torch.cat([z[:old], z[classes:]]).logsumexp(0)
+    shift = math.log(share) - F.softplus(odds + math.log1p(-share))
+    return replace(logits, features=torch.cat([z[:old], z[old:classes] + shift, z[classes:]]).T)
+
+
 class Learner:
     def __init__(self, settings: LearnSettings, teacher: Teacher, student: Network) -> None:
-        self.teacher, self._student = teacher, student
+        self.teacher, self._student, self._complete = teacher, student, settings.complete
         self._parts = [
             PARTS[name](settings, teacher, student) for name in settings.method.split("+")
         ]
@@ -59,6 +74,13 @@ class Learner:
         for part in self._parts:
             part.before_step()
 
+    def logits(self, output: Output) -> Level:
+        """Those that the labels are held against."""
+        if self._complete:
+            return output.logits
+        old, classes = self.teacher.network.classes, self._student.classes
+        return as_labelled(output.logits, old, classes, LABELLED)
+
     def targets(self, labels: Tensor) -> Tensor:
         return labels.masked_fill((labels >= 0) & (labels < self._first), IGNORED)
 
@@ -72,7 +94,7 @@ class Learner:
         points = (labelled + rest.sum()).clamp(min=1)
         losses = segmentation | {
             "cross_entropy": segmentation["cross_entropy"] * labelled / points,
-            "rest": rest_loss(output.logits, rest, old, classes) / points,
+            "rest": rest_loss(self.logits(output), rest, old, classes) / points,
         }
         if any(part.watches for part in self._parts):
             with torch.no_grad():

@@ -11,6 +11,7 @@ from torch import Tensor
 from mink_openset.data.batch import Batch
 from mink_openset.data.card import Card
 from mink_openset.data.scene import Scene
+from mink_openset.data.settings import DataSettings
 from mink_openset.models.backbone import Backbone, Output
 from mink_openset.openset.method import Method
 from mink_openset.settings import AbsolutePath, Settings, Several
@@ -37,6 +38,10 @@ class Teacher:
     network: Network
     scorer: str
     thresholds: np.ndarray
+
+    @property
+    def data(self) -> DataSettings:
+        return self.network.method.data
 
 
 class PartSettings(Settings):

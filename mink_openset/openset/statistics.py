@@ -33,9 +33,13 @@ class Gaussians(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         """The least squared Mahalanobis distance to a class's mean."""
+        return self.distances(features).amin(0).clamp(min=0)
+
+    def distances(self, features: Tensor) -> Tensor:
+        """(classes, rows), squared."""
         x = F.normalize(features.float()) @ self.whitening
         across = torch.addmm(self.means.square().sum(1, keepdim=True), self.means, x.T, alpha=-2)
-        return (x.square().sum(1) + across.amin(0)).clamp(min=0)
+        return across.add_(x.square().sum(1))
 
 
 class Statistics(nn.Module):

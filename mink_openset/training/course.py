@@ -10,12 +10,13 @@ import numpy as np
 
 from mink_openset import ranks
 from mink_openset.config import Config
-from mink_openset.data.scene import IGNORED, Scene
+from mink_openset.data.scene import IGNORED, UNKNOWN, Scene
 from mink_openset.data.settings import DataSettings
 from mink_openset.data.split import Split
 from mink_openset.errors import InputError
 from mink_openset.incremental.learner import Learner, inherit
 from mink_openset.incremental.part import Teacher
+from mink_openset.incremental.spreading import Labeller, Spreading
 from mink_openset.incremental.trust import trusted
 from mink_openset.inference.model import Model
 from mink_openset.inference.network import Network
@@ -73,11 +74,16 @@ class Course:
             guesses = trusted(learner.teacher, scene, DOUBTED, IGNORED)
             return np.where(scene.labels >= 0, scene.labels, guesses)
 
+        teach: Labeller = learner.labels
+        vouch: Labeller = vouched
+        if not (config.learn.complete or data.task.whole):
+            spreading = Spreading(learner.teacher, scenes)
+            teach, vouch = spreading.after(teach, UNKNOWN), spreading.after(vouch, IGNORED)
         whole = config.tiles.model_copy(update={"margin": 0})
-        calibration = Relabelled(Split(data, judged, whole, task=config.data.task), first, vouched)
+        calibration = Relabelled(Split(data, judged, whole, task=config.data.task), first, vouch)
         # Without the old classes' points, nothing would count against a new class.
         validation = validation if labelled else calibration
-        return cls(Relabelled(scenes, first, learner.labels), validation, calibration, learner)
+        return cls(Relabelled(scenes, first, teach), validation, calibration, learner)
 
 
 def _counts(split: Split) -> np.ndarray:
@@ -112,7 +118,7 @@ def _teacher(config: Config, student: Network) -> Teacher:
 class Relabelled(Split):
     """A split whose labels below `first` are hidden, and then made anew, once, for each tile."""
 
-    def __init__(self, split: Split, first: int, label: Callable[[Scene], np.ndarray]) -> None:
+    def __init__(self, split: Split, first: int, label: Labeller) -> None:
         vars(self).update(vars(split))
         self.truth, self.guessed, spool = split, True, Spool(MEGABYTES)
 

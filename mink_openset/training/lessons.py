@@ -17,7 +17,7 @@ from mink_openset.inference.evaluation import recorded_root
 from mink_openset.inference.store import StoredModel
 from mink_openset.training.locating import located, scenes_in
 
-STEPS, RATE = 0.3, 0.5  # as shares of those of the first training
+STEPS = 0.4  # as a share of those of the first training
 NO_LABEL = -1, 0, 255  # where the card does not list them
 OWN_KEYS = "base", "classes", "card", "root"
 FREE = (
@@ -43,7 +43,6 @@ def extended(base: Config, run: Path, classes: Codes, changes: Mapping[str, Any]
     values["learn"] |= {"base": run, "classes": list(new), "card": None, "root": None}
     if not base.learn.classes:
         values["train"]["steps"] = math.ceil(STEPS * base.train.steps)
-        values["train"]["learning_rate"] *= RATE
     return Config.parse(values, "--classes").changed(changes, FREE)
 
 

@@ -60,7 +60,8 @@ class Objective(nn.Module):
         labels = torch.from_numpy(batch.points.labels).to(self.network.device)
         labels = self.network.method.targets(labels)
         labels = self._learner.targets(labels) if self._learner else labels
-        losses = segmentation_losses(output.logits, labels, self._weights, self._train.dice)
+        logits = self._learner.logits(output) if self._learner else output.logits
+        losses = segmentation_losses(logits, labels, self._weights, self._train.dice)
         if self._learner:
             losses = self._learner.losses(losses, labels, output, batch)
         losses |= self.network.method.losses(output, batch)

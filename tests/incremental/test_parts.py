@@ -8,7 +8,7 @@ import torch
 from mink_openset.data.batch import Batch
 from mink_openset.data.scene import IGNORED, UNKNOWN, Scene
 from mink_openset.incremental.gft import neighbourhoods, relations
-from mink_openset.incremental.learner import inherit, rest_loss
+from mink_openset.incremental.learner import as_labelled, inherit, rest_loss
 from mink_openset.incremental.upg import bald, generate
 from mink_openset.inference.model import Model
 from mink_openset.inference.network import Network
@@ -63,6 +63,13 @@ def test_the_rest_loss_on_paper():
     logits = Level(torch.tensor([[0.0, 1, 2], [5, 5, 5]]), torch.tensor([0, 0, 1]))
     loss = rest_loss(logits, torch.tensor([True, True, False]), old=1, classes=2)
     assert loss.item() == pytest.approx(-2 * log(1 - exp(1) / (1 + exp(1) + exp(2))))
+
+
+def test_the_chances_of_labels_on_paper():
+    """The new class keeps a quarter of its 0.6, and the old ones share the rest as 1 to 3."""
+    level = Level(torch.tensor([[0.1, 0.3, 0.6]]).log(), torch.arange(1))
+    found = as_labelled(level, 2, 3, 0.25).features.softmax(1)
+    assert found[0].tolist() == pytest.approx([0.2125, 0.6375, 0.15])
 
 
 def test_new_outputs_go_between_the_old_ones_and_the_extra():
