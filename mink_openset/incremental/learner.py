@@ -85,7 +85,12 @@ class Learner:
         return labels.masked_fill((labels >= 0) & (labels < self._first), IGNORED)
 
     def losses(
-        self, segmentation: dict[str, Tensor], labels: Tensor, output: Output, batch: Batch
+        self,
+        segmentation: dict[str, Tensor],
+        logits: Level,
+        labels: Tensor,
+        output: Output,
+        batch: Batch,
     ) -> dict[str, Tensor]:
         """Those losses and the parts'. Cross-entropy shares its mean with unlabelled points."""
         old, classes, taught = self.teacher.network.classes, self._student.classes, output
@@ -94,7 +99,7 @@ class Learner:
         points = (labelled + rest.sum()).clamp(min=1)
         losses = segmentation | {
             "cross_entropy": segmentation["cross_entropy"] * labelled / points,
-            "rest": rest_loss(self.logits(output), rest, old, classes) / points,
+            "rest": rest_loss(logits, rest, old, classes) / points,
         }
         if any(part.watches for part in self._parts):
             with torch.no_grad():

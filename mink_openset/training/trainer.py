@@ -63,7 +63,7 @@ class Objective(nn.Module):
         logits = self._learner.logits(output) if self._learner else output.logits
         losses = segmentation_losses(logits, labels, self._weights, self._train.dice)
         if self._learner:
-            losses = self._learner.losses(losses, labels, output, batch)
+            losses = self._learner.losses(losses, logits, labels, output, batch)
         losses |= self.network.method.losses(output, batch)
         losses |= {} if output.penalty is None else {"penalty": output.penalty}
         return losses | {"total": torch.stack(list(losses.values())).sum()}
