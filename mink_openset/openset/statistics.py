@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 SHRINKAGE = 1e-3  # of the mean variance, so that a dead channel does not blow up
+ROWS = 2048  # at once, which stay in the cache
 
 
 class Gaussians(nn.Module):
@@ -21,12 +22,15 @@ class Gaussians(nn.Module):
         self.register_buffer("means", torch.zeros(classes, width))
 
     def fit(self, features: Tensor, labels: Tensor) -> None:
-        x = F.normalize(features.double())
-        members = F.one_hot(labels, len(self.means)).double()
-        counts = members.sum(0)[:, None]
-        means = members.T @ x / counts.clamp(min=1)
+        sums, products = (torch.zeros_like(b).double() for b in (self.means, self.whitening))
+        for rows, own in zip(features.split(ROWS), labels.split(ROWS), strict=True):
+            x = F.normalize(rows.double())
+            sums.index_add_(0, own, x)
+            products.addmm_(x.T, x)
+        counts = torch.bincount(labels, minlength=len(sums))[:, None]
+        means = sums / counts.clamp(min=1)
+        variances, axes = torch.linalg.eigh((products - means.T @ sums) / len(labels))
         means = torch.where(counts > 0, means, means[counts.argmax()])
-        variances, axes = torch.linalg.eigh((x - means[labels]).T.cov(correction=0))
         whitening = axes * (variances + SHRINKAGE * variances.mean() + 1e-12).rsqrt()
         self.whitening.copy_(whitening)
         self.means.copy_(means @ whitening)
