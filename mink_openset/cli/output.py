@@ -33,6 +33,8 @@ def print_metrics(metrics: dict[str, Any]) -> None:
     row(title, metrics[key])
     for group in ("old", "new") * ("miou_old" in metrics):
         row(f"  {group}", metrics[f"{key}_{group}"])
+    if metrics["miou"] is None and task is not CLASSIFICATION:
+        print("These are only a guide. For true figures, `evaluate` on scans with all the labels.")
     print()
     if metrics["auroc"] is None:
         print(f"The unknown scores were not judged: that takes both known and unknown {things}.")

@@ -16,7 +16,9 @@ from mink_openset.incremental.part import Network, Teacher
 from mink_openset.incremental.trust import Trust
 from mink_openset.models.backbone import Level, Output
 
-LABELLED = 0.5  # the chance that a new class's point has its label, where not all do
+# The chance that a new class's point has its label, in a spinning sensor's scans where not all do.
+# Its far objects are too sparse for labels to spread to. Elsewhere, this would cost precision.
+LABELLED = 0.5
 
 
 @torch.no_grad()
@@ -51,7 +53,8 @@ def as_labelled(logits: Level, old: int, classes: int, share: float) -> Level:
 
 class Learner:
     def __init__(self, settings: LearnSettings, teacher: Teacher, student: Network) -> None:
-        self.teacher, self._student, self._complete = teacher, student, settings.complete
+        self.teacher, self._student = teacher, student
+        self._missed = not settings.complete and teacher.data.sensor == "spinning"
         self._parts = [
             PARTS[name](settings, teacher, student) for name in settings.method.split("+")
         ]
@@ -76,7 +79,7 @@ class Learner:
 
     def logits(self, output: Output) -> Level:
         """Those that the labels are held against."""
-        if self._complete:
+        if not self._missed:
             return output.logits
         old, classes = self.teacher.network.classes, self._student.classes
         return as_labelled(output.logits, old, classes, LABELLED)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from mink_openset import ranks
 from mink_openset.data.cells import members
-from mink_openset.data.scene import Scene
+from mink_openset.data.scene import IGNORED, Scene
 from mink_openset.data.split import Split
 from mink_openset.incremental.part import Teacher
 from mink_openset.incremental.trust import DOUBTED
@@ -23,7 +23,7 @@ from mink_openset.progress import track
 
 SAMPLE = 10_000  # rows of each class, if every scan has it
 NEAR = 0.05  # the share of labelled rows around one that is left out
-UNSURE = -8  # Above this log-likelihood ratio of new to old, no old class is taught.
+UNSURE = -8  # Above this log-likelihood ratio of a new class to its rivals, it may be the one.
 
 Labeller = Callable[[Scene], np.ndarray]
 
@@ -47,7 +47,8 @@ class Spreading:
         self._gaussians.fit(features, numbers)
 
     def after(self, label: Labeller, unsure: int) -> Labeller:
-        """That labeller, with the new classes spread over its guesses."""
+        """That labeller, with the new classes spread over its guesses. What looks more like an
+        unnamed thing than like either is taught no old class, and to be of no new one."""
         old = self._kinds < self._teacher.network.classes
         new = ~old & (self._kinds < self._classes)
 
@@ -58,9 +59,13 @@ class Spreading:
                 links.smoothed((fits[new] - fits[rivals].max(0, initial=-1e6)).T)[links.rows]
                 for rivals in (~new, old)
             )
-            classes = self._kinds[new][over_all.argmax(1)]
-            cases = [scene.labels >= 0, over_all.max(1) > 0, over_old.max(1) > UNSURE]
-            labels = np.select(cases, [scene.labels, classes, unsure], label(scene))
+            cases = [
+                (scene.labels >= 0, scene.labels),
+                (over_all.max(1) > 0, self._kinds[new][over_all.argmax(1)]),
+                (over_all.max(1) > UNSURE, unsure),
+                (over_old.max(1) > UNSURE, IGNORED),
+            ]
+            labels = np.select([rows for rows, _ in cases], [own for _, own in cases], label(scene))
             return labels.astype(scene.labels.dtype)
 
         return spread

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from mink_openset.data.scene import IGNORED, UNKNOWN, Scene
+from mink_openset.data.scene import IGNORED, Scene
 from mink_openset.incremental.part import Part, Teacher
 from mink_openset.openset.calibration import threshold_at
 
@@ -14,7 +14,7 @@ MIRROR = np.array([-1, 1, 1], np.float32)
 
 
 @torch.inference_mode()
-def trusted(teacher: Teacher, scene: Scene, doubted: float, otherwise: int) -> np.ndarray:
+def trusted(teacher: Teacher, scene: Scene, doubted: float) -> np.ndarray:
     """The teacher's class for each point that it scores low enough.
 
     It also looks at the scene's mirror image, moved by half a voxel. The two err in different
@@ -27,7 +27,7 @@ def trusted(teacher: Teacher, scene: Scene, doubted: float, otherwise: int) -> n
         logits = output.logits
         votes.append(logits.to_points(logits.features[:, : network.classes].softmax(1)))
     doubt = scores[teacher.scorer] > threshold_at(teacher.thresholds, doubted)
-    return torch.add(*votes).argmax(1).masked_fill(doubt, otherwise).short().numpy(force=True)
+    return torch.add(*votes).argmax(1).masked_fill(doubt, IGNORED).short().numpy(force=True)
 
 
 class Trust(Part):
@@ -43,7 +43,5 @@ class Trust(Part):
         )
         labels, rows = scene.labels.copy(), np.flatnonzero(~hidden)
         if len(rows):
-            labels[rows] = trusted(
-                teacher, scene.take(rows), DOUBTED, IGNORED if complete else UNKNOWN
-            )
+            labels[rows] = trusted(teacher, scene.take(rows), DOUBTED)
         return labels

@@ -71,7 +71,7 @@ class Course:
         first = 0 if config.learn.old_labels else old
 
         def vouched(scene: Scene) -> np.ndarray:
-            guesses = trusted(learner.teacher, scene, DOUBTED, IGNORED)
+            guesses = trusted(learner.teacher, scene, DOUBTED)
             return np.where(scene.labels >= 0, scene.labels, guesses)
 
         teach: Labeller = learner.labels

@@ -8,11 +8,11 @@ import torch
 from mink_openset.data.batch import Batch
 from mink_openset.data.scene import IGNORED, UNKNOWN, Scene
 from mink_openset.incremental.gft import neighbourhoods, relations
-from mink_openset.incremental.learner import as_labelled, inherit, rest_loss
+from mink_openset.incremental.learner import Learner, as_labelled, inherit, rest_loss
 from mink_openset.incremental.upg import bald, generate
 from mink_openset.inference.model import Model
 from mink_openset.inference.network import Network
-from mink_openset.models.backbone import Level
+from mink_openset.models.backbone import Level, Output
 from mink_openset.training.course import Course
 from mink_openset.training.lessons import lesson
 from mink_openset.training.sampler import Sampler
@@ -70,6 +70,17 @@ def test_the_chances_of_labels_on_paper():
     level = Level(torch.tensor([[0.1, 0.3, 0.6]]).log(), torch.arange(1))
     found = as_labelled(level, 2, 3, 0.25).features.softmax(1)
     assert found[0].tolist() == pytest.approx([0.2125, 0.6375, 0.15])
+
+
+@pytest.mark.parametrize("sensor", ["spinning", "aerial"])
+@pytest.mark.parametrize("complete", [True, False])
+def test_only_a_spinning_sensors_incomplete_labels_are_expected_to_miss(run, sensor, complete):
+    config = lesson(run, ["ball"], None, {"learn.complete": complete})
+    teacher = Course.of(config, student := Network(config)).learner.teacher
+    teacher.network.method.data = teacher.data.model_copy(update={"sensor": sensor})
+    output = Output(Level(torch.zeros(1, 3), torch.arange(1)), [], [])
+    chance = Learner(config.learn, teacher, student).logits(output).features.softmax(1)[0, BALL]
+    assert chance == pytest.approx(1 / 6 if sensor == "spinning" and not complete else 1 / 3)
 
 
 def test_new_outputs_go_between_the_old_ones_and_the_extra():
