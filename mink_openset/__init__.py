@@ -1,4 +1,4 @@
-"""Open-world segmentation of 3D point clouds."""
+"""Open-world segmentation and classification of 3D point clouds."""
 
 from os import PathLike
 from typing import TYPE_CHECKING

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -35,6 +36,11 @@ CLASSIFYING: dict[str, dict[str, Any]] = {
     "openset": {"method": "joined", "upe.alpha": 1, "upe.levels": "encoder"},
     "train": {"batch_size": 16, "learning_rate": 0.002, "dice": 0},
     "learn": {"method": "replay"},
+}
+# Those that mean nothing in a task, by whether it classifies.
+FOREIGN = {
+    True: ("data.spacing", "data.block", "data.sensor", "openset.ups", "openset.objects", "tiles"),
+    False: ("openset.uss",),
 }
 
 
@@ -93,6 +99,11 @@ class Config(Settings):
             raise ValueError(f"method {name} has no '{self.scorer}'; {way_out}", "openset.scorer")
         if (part := "trust" if whole else "replay") in self.learn.method.split("+"):
             raise ValueError(f"{task} has no '{part}'; leave it out", "learn.method")
+        for key in FOREIGN[whole]:
+            *sections, field = key.split(".")
+            section = reduce(getattr, sections, self)
+            if getattr(section, field) != type(section).model_fields[field].default:
+                raise ValueError(f"means nothing in {task}; leave it out", key)
         return self
 
     @property

@@ -42,11 +42,18 @@ def test_assignments_are_yaml_and_leave_the_rest_of_the_recipe():
         ("model.backbone=minkunet34", "model.backbone: .*'minkunet34c'"),
         ("openset.scorer=best", "openset.scorer: .*maxlogit, msp"),
         ("openset.ups.beta_min=0.9", "beta_min is above beta_max"),
+        ("openset.uss.share=0.2", "openset.uss: means nothing in segmentation"),
     ],
 )
 def test_a_wrong_setting_is_named(assignment, message):
     with pytest.raises(InputError, match=message):
         load(assignment)
+
+
+@pytest.mark.parametrize("assignment", ["data.spacing=0.1", "openset.ups.cuts=2", "tiles.margin=1"])
+def test_a_classifier_refuses_the_settings_of_scenes(assignment):
+    with pytest.raises(InputError, match="means nothing in classification"):
+        load(assignment, recipe="shapes")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -26,7 +26,7 @@ from mink_openset.errors import InputError, Stopped
 from mink_openset.progress import say
 
 app = typer.Typer(
-    help=f"Open-world segmentation of 3D point clouds. Version {__version__}.",
+    help=f"Open-world segmentation and classification of 3D point clouds. Version {__version__}.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

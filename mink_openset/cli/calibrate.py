@@ -8,7 +8,9 @@ from mink_openset.cli.options import Assignments, Run, changes
 
 def calibrate(
     run: Run,
-    data: Annotated[Path, Option(metavar="DIR", help="A few scans, labelled or not.")],
+    data: Annotated[
+        Path, Option(metavar="DIR", help="A few scans, labelled or not, or 20 objects.")
+    ],
     out: Annotated[
         Path | None, Option(metavar="RUN2", help="The new run; RUN-calibrated by default.")
     ] = None,
@@ -35,7 +37,7 @@ def calibrate(
     scores, _, counts = rankings[model.scorer].table()
     new = Model(model.network, thresholds).threshold
     things = "objects" if config.data.card.whole else "points"
-    print(f"Of {counts.sum():,} {things} taken to be known ({labelled} of the scans had labels):")
+    print(f"Of {counts.sum():,} {things} taken to be known ({labelled} of the files had labels):")
     for name, threshold in ("old", model.threshold), ("new", new):
         share = counts[scores > threshold].sum() / counts.sum()
         print(f"  the {name} threshold, {threshold:.4g}, flags {share:.1%}")

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from mink_openset.cli.output import command_line
 
@@ -12,11 +12,14 @@ def init(
     folder: Annotated[
         Path, Argument(metavar="DIR", help="Labelled scans, or a folder of objects for each class.")
     ],
+    objects: Annotated[
+        bool, Option("--objects", help="Each file is one object, even if its points have labels.")
+    ] = False,
 ) -> None:
     """Write a card and a recipe for a folder of labelled scans, or of objects."""
     from mink_openset.data.proposal import CARD, RECIPE, Proposal
 
-    proposal = Proposal.of(folder)
+    proposal = Proposal.of(folder, objects)
     proposal.write()
     card, data = proposal.card, proposal.recipe["data"]
 
@@ -25,7 +28,9 @@ def init(
 
     if card.get("layout") == "folders":
         row("task", "classification: a class for each file")
-        row("classes", ", ".join(card["known"]))
+        for kind in filter(card.get, ("known", "unknown")):
+            row(kind, ", ".join(card[kind]))
+        row("points", f"{data['points']} of each object")
     else:
         row("labels", f"in the field '{card['label_field']}'")
         for kind in ("known", "ignored"):

@@ -14,7 +14,8 @@ def learn(
         Option(metavar="A,B", help="The new classes, each NAME or NAME=CODE."),
     ] = None,
     data: Annotated[
-        Path | None, Option(metavar="DIR", help="Scans with their labels, or discover's folder.")
+        Path | None,
+        Option(metavar="DIR", help="Labelled scans, discover's folder, or folders of objects."),
     ] = None,
     out: Annotated[
         Path | None, Option(metavar="RUN2", help="The new run; RUN-learned by default.")

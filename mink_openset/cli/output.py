@@ -33,8 +33,8 @@ def print_metrics(metrics: dict[str, Any]) -> None:
     row(title, metrics[key])
     for group in ("old", "new") * ("miou_old" in metrics):
         row(f"  {group}", metrics[f"{key}_{group}"])
-    if metrics["miou"] is None and task is not CLASSIFICATION:
-        print("These are only a guide. For true figures, `evaluate` on scans with all the labels.")
+    if "miou_old" in metrics and metrics[key] is None:
+        print("These are only a guide. For true figures, `evaluate` on data with all the labels.")
     print()
     if metrics["auroc"] is None:
         print(f"The unknown scores were not judged: that takes both known and unknown {things}.")
@@ -50,7 +50,7 @@ def print_metrics(metrics: dict[str, Any]) -> None:
 def print_run(folder: Path, metrics: dict[str, Any]) -> None:
     print_metrics(metrics)
     print(f"\nThe model is in {folder}. Open {folder / 'report.html'} to see how good it is.")
-    print("Next, label a scan or a folder of them, look at a labelled one, or at the curves:")
+    print("Next, label a file or a folder of them, look at a labelled one, or at the curves:")
     for scan in folder.glob("example/scan.???"):
         print(" ", command_line("mink-openset", "predict", folder, scan))
     for scan in folder.glob("example/scan.labelled.???"):

@@ -43,9 +43,7 @@ def view(
     from mink_openset.viz.exhibit import Exhibit
     from mink_openset.viz.pictures import picture
 
-    chosen = [
-        name for text in names or ["score"] for name in text.lower().replace(",", " ").split()
-    ]
+    chosen = " ".join(names or []).lower().replace(",", " ").split()
     for name in set(chosen) - {*views.VIEWS, "all"}:
         raise InputError(f"--view {name}: there is no such view; {suggest(name, views.VIEWS)}")
     if screenshot and screenshot.suffix.lower() != ".png":
@@ -60,7 +58,8 @@ def view(
     if not exhibit.legend.scorer:
         say(f"note: {file} holds no class names or threshold, so they are guessed; pass --run RUN")
     possible = views.available(exhibit)
-    chosen = list(possible) if "all" in chosen or not chosen else chosen
+    first, whole = "class" if exhibit.legend.whole else "score", whole or exhibit.legend.whole
+    chosen = list(possible) if "all" in chosen else chosen or [first]
     for name in set(chosen) - set(possible):
         raise InputError(f"{file}: has no true labels for --view {name}; use {', '.join(possible)}")
     threshold = exhibit.legend.threshold if threshold is None else threshold

@@ -17,7 +17,7 @@ TASK = 64  # queries
 class Tree(NamedTuple):
     """Attributes:
     xyz, rows: (3, N) positions, leaf by leaf, and their rows in the cloud.
-    spans, boxes: for each node, its first and last-but-one place in those, and its two corners.
+    spans, boxes: for each node, its range of places in those, and its two corners.
     """
 
     xyz: np.ndarray

@@ -10,11 +10,11 @@ import yaml
 
 from mink_openset import io
 from mink_openset.data import asprs
+from mink_openset.data.folders import scans_in
 from mink_openset.data.holdout import split_by_place
 from mink_openset.data.inspection import OPTIONAL_FEATURES, Inspection, common_features, voxel_size
-from mink_openset.data.objects.proposal import holds_objects, propose_card
+from mink_openset.data.objects.proposal import by_class, holds_objects, propose_card
 from mink_openset.data.settings import DataSettings
-from mink_openset.data.source import outside_runs
 from mink_openset.documents import find_yaml, read_yaml
 from mink_openset.errors import InputError
 from mink_openset.files import replacing
@@ -34,12 +34,20 @@ class Proposal:
     counts: Counter[int]  # points of each code
 
     @classmethod
-    def of(cls, folder: Path) -> "Proposal":
+    def of(cls, folder: Path, objects: bool = False) -> "Proposal":
+        """With `objects`, each file is one even if its points have labels."""
+        if not folder.is_dir():
+            raise InputError(f"{folder}: no such folder; check the path")
         for path in (folder / CARD, folder / RECIPE):
             if path.exists():
                 raise InputError(f"{path}: exists, and is never overwritten; edit it, or move it")
-        if holds_objects(folder):
-            card = propose_card(folder)
+        if objects or holds_objects(folder):
+            card = propose_card(folder, by_class(folder))
+            if len(card["known"]) < 2:
+                raise InputError(
+                    f"{folder}: has one class, '{card['known'][0]}'; training needs two, so pass "
+                    "the folder that has a folder for each"
+                )
             return cls(
                 folder, card, _object_recipe(folder, len(card["splits"]["train"])), Counter()
             )
@@ -90,10 +98,8 @@ def _recipe(scans: list[Inspection]) -> dict[str, Any]:
 
 
 def _inspect(folder: Path) -> list[Inspection]:
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder; check the path")
     scans, failures = [], []
-    for path in track(outside_runs(folder), "reading"):
+    for path in track(scans_in(folder), "reading"):
         try:
             scans.append(Inspection.of(path))
         except InputError as error:

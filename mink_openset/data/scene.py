@@ -14,7 +14,8 @@ class Scene:
     """Points with finite positions, z up.
 
     Attributes:
-        xyz: (N, 3) float32 metres from a corner of one of the coarsest voxels.
+        xyz: (N, 3) float32 metres from a corner of one of the coarsest voxels. A whole object
+            lies in the unit ball.
         labels: (N,) int16. 0 to C - 1 are the known classes and C and above mark simulated
             unknowns; the rest are IGNORED, or UNKNOWN and below.
         color: (N, 3) float32 in [0, 1], if the model takes it.

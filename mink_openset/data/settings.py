@@ -74,6 +74,10 @@ class DataSettings(Settings):
     def block_width(self) -> float:
         return self.block or BLOCKS[self.sensor]
 
+    def under(self, card: Card, root: Path | None) -> "DataSettings":
+        """For other data, whose card says everything."""
+        return self.model_copy(update={"card": card, "root": root, "unknown": None, "splits": {}})
+
     @property
     def task(self) -> Card:
         """The card with `unknown` and `splits` applied."""

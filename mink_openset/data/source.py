@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mink_openset import io
+from mink_openset.data.folders import EVERYTHING, scans_in
 from mink_openset.errors import InputError
 from mink_openset.io.cloud import PointCloud, plain_name
 from mink_openset.progress import say
@@ -38,7 +39,11 @@ class Source(ABC):
         """A scene, in parts, with its codes in `label_field`."""
 
     def matching(self, pattern: str, suffixes: Container[str] = io.FORMATS) -> list[Path]:
-        if found := io.find_scans(self.root, any_extension_case(pattern), suffixes):
+        if found := (
+            scans_in(self.root, suffixes)
+            if pattern == EVERYTHING
+            else io.find_scans(self.root, any_extension_case(pattern), suffixes)
+        ):
             return found
         raise InputError(f"{self.root}: no scan matches '{pattern}'; check --data and data.splits")
 
@@ -62,13 +67,6 @@ class Source(ABC):
             self._warned = True  # Someone may have corrected it since, so it is not refused.
             say(f"note: {cloud.source}: its classes are a prediction's, written by --classify")
         return cloud.require(f"field '{field}'", "set label_field in the card", field)
-
-
-def outside_runs(folder: Path, suffixes: Container[str] = io.FORMATS) -> list[Path]:
-    """All its files of those kinds, but for runs' examples, which are copies of some."""
-    found = io.find_scans(folder, "**/*", suffixes)
-    examples = {config.parent / "example" for config in folder.rglob("config.yaml")}
-    return [path for path in found if path.parent not in examples]
 
 
 def any_extension_case(pattern: str) -> str:

@@ -1,6 +1,7 @@
 """The labelled scenes of one split."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -124,3 +125,11 @@ class Split:
         if self._training and self._data.spacing:
             scene = scene.take(one_in_each(np.ascontiguousarray(scene.xyz.T), self._data.spacing))
         return scene
+
+
+def scenes_in(data: DataSettings, split: str, task: Card | None = None) -> Split | None:
+    """That split, if the data's folder has it."""
+    with suppress(InputError):
+        if data.task.layout != "rooms" or not data.root:
+            return Split(data, split, task=task)
+    return None

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from mink_openset.data.batch import Batch
-from mink_openset.incremental.part import Part
+from mink_openset.incremental.part import Network, Part
 from mink_openset.models.backbone import Output
 
 STIFFNESS, TEMPERATURE = 200, 2  # of EWC, and of LwF
@@ -19,18 +19,24 @@ def old_part(tensor: Tensor, old: Tensor, classes: int) -> tuple[Tensor, Tensor]
     )
 
 
+def weights(network: Network) -> list[nn.Parameter]:
+    """Those that the logits depend on. A cosine classifier's vectors are its method's."""
+    return [*network.backbone.parameters(), *network.method.parameters(recurse=False)]
+
+
 class Frozen(Part):
     """F&A: only the new outputs learn. Whatever else a step changed is put back."""
+
+    def before_step(self) -> None:
+        """The norms keep their statistics."""
+        self.student.backbone.eval()
 
     @torch.no_grad()
     def after_step(self) -> None:
         teacher = self.teacher.network
-        for name, tensor in self.student.backbone.state_dict().items():
-            ours, theirs = old_part(tensor, self._weights[name], teacher.classes)
+        for now, start in zip(weights(self.student), weights(teacher), strict=True):
+            ours, theirs = old_part(now, start, teacher.classes)
             ours.copy_(theirs)
-
-    def begin(self, batches: Iterable[Batch]) -> None:
-        self._weights = self.teacher.network.backbone.state_dict()
 
 
 class Ewc(Part):
@@ -40,24 +46,24 @@ class Ewc(Part):
     def begin(self, batches: Iterable[Batch]) -> None:
         backbone, classes = self.student.backbone, self.teacher.network.classes
         statistics = [buffer.clone() for buffer in backbone.buffers()]
-        self._fisher = [torch.zeros_like(parameter) for parameter in backbone.parameters()]
+        self._fisher = [torch.zeros_like(parameter) for parameter in weights(self.student)]
         generator = torch.Generator().manual_seed(0)
         for count, batch in enumerate(batches, 1):
             log_p = self.student(batch).logits.features[:, :classes].log_softmax(1)
             drawn = log_p.detach().exp().cpu().multinomial(1, generator=generator).to(log_p.device)
             # The rows' gradients have mean zero, so their sum's square is the sum of their squares.
             (log_p.gather(1, drawn).sum() / len(drawn) ** 0.5).backward()
-            for mean, parameter in zip(self._fisher, backbone.parameters(), strict=True):
+            for mean, parameter in zip(self._fisher, weights(self.student), strict=True):
                 if parameter.grad is not None:
                     mean.lerp_(parameter.grad.square(), 1 / count)
             self.student.method.zero_grad()
             backbone.zero_grad()
-        self._start = [parameter.detach().clone() for parameter in backbone.parameters()]
+        self._start = [parameter.detach().clone() for parameter in weights(self.student)]
         for buffer, before in zip(backbone.buffers(), statistics, strict=True):
             buffer.copy_(before)
 
     def losses(self, output: Output, taught: Output, batch: Batch) -> dict[str, Tensor]:
-        terms = zip(self._fisher, self.student.backbone.parameters(), self._start, strict=True)
+        terms = zip(self._fisher, weights(self.student), self._start, strict=True)
         penalty = torch.stack([(f * (now - start).square()).sum() for f, now, start in terms]).sum()
         return {"ewc": self.settings.weight * STIFFNESS * penalty}
 

@@ -32,7 +32,8 @@ def resolved(classes: Codes, card: Card) -> Codes:
         name = card.spelling(typed) or typed
         found[name] = list(dict.fromkeys([*card.classes.get(name, []), *codes]))
         if not found[name]:
-            way_out = f"give its code, as {typed}=CODE, or {suggest(typed, card.classes)}"
+            way_out = f"give its code, as {typed}=CODE, or " * (not card.whole)
+            way_out += suggest(typed, card.classes)
             raise InputError(f"--classes {typed}: the card has no such class; {way_out}")
     return found
 

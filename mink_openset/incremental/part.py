@@ -1,6 +1,6 @@
 """Where a way of learning new classes plugs into training."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Protocol
 
@@ -13,6 +13,7 @@ from mink_openset.data.card import Card
 from mink_openset.data.scene import Scene
 from mink_openset.data.settings import DataSettings
 from mink_openset.models.backbone import Backbone, Output
+from mink_openset.openset.calibration import threshold_at
 from mink_openset.openset.method import Method
 from mink_openset.settings import AbsolutePath, Settings, Several
 
@@ -33,15 +34,19 @@ class Network(Protocol):
 
 @dataclass(frozen=True)
 class Teacher:
-    """The frozen base model, and the stored thresholds of the score that it is doubted by."""
+    """The frozen base model, the score that it is doubted by, and its stored thresholds."""
 
     network: Network
     scorer: str
-    thresholds: np.ndarray
+    tables: Mapping[str, np.ndarray]
 
     @property
     def data(self) -> DataSettings:
         return self.network.method.data
+
+    def threshold(self, rate: float) -> float:
+        """The score that this share of its known validation points lie above."""
+        return threshold_at(self.tables[self.scorer], rate)
 
 
 class PartSettings(Settings):

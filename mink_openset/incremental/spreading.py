@@ -16,7 +16,6 @@ from mink_openset.data.scene import IGNORED, Scene
 from mink_openset.data.split import Split
 from mink_openset.incremental.part import Teacher
 from mink_openset.incremental.trust import DOUBTED
-from mink_openset.openset.calibration import threshold_at
 from mink_openset.openset.links import Links
 from mink_openset.openset.statistics import Gaussians
 from mink_openset.progress import track
@@ -89,5 +88,5 @@ class Spreading:
         links = Links(output, scene.xyz, teacher.data.grain)
         features = torch.cat([links.features(level) for level in range(len(output.decoder))], 1)
         guesses = output.logits.features[:, : teacher.network.classes].argmax(1).numpy(force=True)
-        doubt = scores[teacher.scorer] > threshold_at(teacher.thresholds, DOUBTED)
+        doubt = scores[teacher.scorer] > teacher.threshold(DOUBTED)
         return links, features, guesses + self._classes * doubt.numpy(force=True)[links.points]

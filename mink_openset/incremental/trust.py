@@ -7,7 +7,6 @@ import torch
 
 from mink_openset.data.scene import IGNORED, Scene
 from mink_openset.incremental.part import Part, Teacher
-from mink_openset.openset.calibration import threshold_at
 
 DOUBTED = 0.02  # the share of its known validation points that the teacher would not vouch for
 MIRROR = np.array([-1, 1, 1], np.float32)
@@ -26,7 +25,7 @@ def trusted(teacher: Teacher, scene: Scene, doubted: float) -> np.ndarray:
         output, scores = network.look(view, scorers)
         logits = output.logits
         votes.append(logits.to_points(logits.features[:, : network.classes].softmax(1)))
-    doubt = scores[teacher.scorer] > threshold_at(teacher.thresholds, doubted)
+    doubt = scores[teacher.scorer] > teacher.threshold(doubted)
     return torch.add(*votes).argmax(1).masked_fill(doubt, IGNORED).short().numpy(force=True)
 
 

@@ -11,7 +11,6 @@ from mink_openset.data.scene import IGNORED, UNKNOWN, Scene
 from mink_openset.incremental.part import Network, Part, PartSettings, Teacher
 from mink_openset.models.backbone import Output
 from mink_openset.openset.background import Background
-from mink_openset.openset.calibration import threshold_at
 from mink_openset.openset.dropout import dropped
 from mink_openset.openset.upe import centroids
 
@@ -76,7 +75,7 @@ class Upg(Part):
             background = logits.argmax(1) == network.classes
         else:
             means = centroids(scores[scorer][:, None], level).features[:, 0]
-            background = means > threshold_at(self.teacher.thresholds, FLAGGED)
+            background = means > self.teacher.threshold(FLAGGED)
             logits = logits[:, : network.classes]
         xyz = centroids(torch.from_numpy(scene.xyz).to(logits.device), level).features.float()
         k, tau = self.settings.neighbours, self.settings.tau

@@ -5,6 +5,7 @@ from os.path import abspath, commonpath
 from pathlib import Path
 
 from mink_openset import io
+from mink_openset.data.folders import scans_in
 from mink_openset.errors import InputError
 from mink_openset.inference.classification import is_table
 from mink_openset.io import meshes
@@ -60,19 +61,9 @@ def _scans(path: Path, out: Path, suffixes: Collection[str] = io.FORMATS) -> dic
     nested = path.resolve() in out.resolve().parents
     found = {
         scan: scan.relative_to(path)
-        for scan in io.find_scans(path, "**/*", suffixes)
-        if not (nested and scan.resolve().is_relative_to(out.resolve())) and _is_scan(scan, path)
+        for scan in scans_in(path, suffixes)
+        if not (nested and scan.resolve().is_relative_to(out.resolve()))
     }
     if not found:
         raise InputError(f"{path}: holds no {', '.join(suffixes)} file; check the path")
     return found
-
-
-def _is_scan(file: Path, folder: Path) -> bool:
-    """Not the poses and times beside KITTI's sweeps, nor what `discover` left in a subfolder."""
-    if file.suffix == ".txt" and (file.parent / "velodyne").is_dir():
-        return False
-    below = (folder / parent for parent in file.relative_to(folder).parents[:-1])
-    return not any(
-        (each / "objects.csv").exists() and (each / "names.txt").exists() for each in below
-    )

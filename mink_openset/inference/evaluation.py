@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mink_openset import ranks
+from mink_openset.data.objects.proposal import judging
 from mink_openset.data.scene import IGNORED, UNKNOWN
-from mink_openset.data.split import Split
+from mink_openset.data.split import Split, scenes_in
 from mink_openset.documents import flatten, read_yaml
 from mink_openset.errors import InputError
 from mink_openset.inference.model import ADJUSTABLE, Model
@@ -161,9 +162,14 @@ def recorded_root(run: Path) -> str | None:
 
 def open_run(run: Path, split: str, changes: Mapping[str, Any]) -> tuple[Model, Split]:
     """A stored model, and its data. That is where it was in training, unless changed."""
-    changes = {"data.root": recorded_root(run), **changes}
-    model = Model.load(run, changes, ADJUSTABLE + DATA_CHOICES)
-    return model, Split(model.config.data, split, model.config.tiles)
+    recorded = recorded_root(run)
+    model = Model.load(run, {"data.root": recorded, **changes}, ADJUSTABLE + DATA_CHOICES)
+    data = model.config.data
+    if data.card.layout == "folders" and data.root and str(data.root) != recorded:
+        chosen = any(key.startswith(("data.splits", "data.card")) for key in changes)
+        if not (chosen or scenes_in(data, split)):
+            data = data.under(judging(data.task, data.root, split), data.root)
+    return model, Split(data, split, model.config.tiles)
 
 
 def evaluate_run(run: Path, split: str, changes: Mapping[str, Any]) -> tuple[Model, Evaluation]:

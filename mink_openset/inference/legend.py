@@ -9,6 +9,7 @@ class Legend(Settings):
     known, unknown: as in the card.
     label_field: where the scan's true codes would be.
     classified: `classification` holds a prediction, and so is no truth.
+    whole: the scan is one object, whose points all have its answer.
     scorer: empty if all this is guessed from the values.
     """
 
@@ -18,3 +19,4 @@ class Legend(Settings):
     scorer: str = ""
     threshold: float
     classified: bool = False
+    whole: bool = False

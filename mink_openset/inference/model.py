@@ -57,7 +57,9 @@ class Model:
         self.thresholds = {name: threshold_at(table, rate) for name, table in thresholds.items()}
         self.threshold = self.thresholds[self.scorer]
         classes = card.model_dump(include={"known", "unknown", "label_field"})
-        self.legend = Legend(**classes, scorer=self.scorer, threshold=self.threshold)
+        self.legend = Legend(
+            **classes, scorer=self.scorer, threshold=self.threshold, whole=card.whole
+        )
 
     @classmethod
     def load(

@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from mink_openset import io
-from mink_openset.data.objects.collection import class_folder
+from mink_openset.data.folders import scans_in
+from mink_openset.data.objects.proposal import by_class, readable
 from mink_openset.data.objects.wholes import whole_scene
 from mink_openset.data.scene import IGNORED
 from mink_openset.data.sources import with_labels
 from mink_openset.data.tiles import MARGIN, cut
 from mink_openset.errors import InputError
-from mink_openset.inference.destinations import objects_at
 from mink_openset.inference.model import Model
 from mink_openset.io.cloud import PointCloud
 from mink_openset.io.meshes import object_chunks
@@ -27,7 +27,7 @@ def known_scores(model: Model, data: Path) -> tuple[dict[str, Ranking], int]:
     with none, every point is taken to be known."""
     if model.config.data.card.whole:
         return _of_objects(model, data)
-    paths = [data] if data.is_file() else io.find_scans(data, "**/*") if data.is_dir() else []
+    paths = [data] if data.is_file() else scans_in(data)
     if not paths:
         raise InputError(f"{data}: holds no {', '.join(io.FORMATS)} file; check --data")
     config, scorers, labelled = model.config, model.network.method.scorers, 0
@@ -55,13 +55,9 @@ def known_scores(model: Model, data: Path) -> tuple[dict[str, Ranking], int]:
 
 def _of_objects(model: Model, folder: Path) -> tuple[dict[str, Ranking], int]:
     """Those in the folders of known classes, or if there are none of those, all."""
-    data, files = model.config.data, objects_at([folder])
-    kinds = (class_folder(file.relative_to(folder)) or folder.resolve().name for file in files)
-    known = [
-        f
-        for f, kind in zip(files, kinds, strict=True)
-        if data.task.class_of([kind]) in data.task.known
-    ]
+    data, classes = model.config.data, readable(folder, by_class(folder))
+    files = {folder / file: name for name, own in classes.items() for file in own}
+    known = [file for file, name in files.items() if data.task.class_of([name]) in data.task.known]
     if (count := len(known or files)) < FEWEST_OBJECTS:
         raise InputError(f"{folder}: has {count} known objects; a threshold needs {FEWEST_OBJECTS}")
     rankings = {name: Ranking() for name in model.network.method.scorers}

@@ -48,6 +48,7 @@ FORMATS = {
     ".npy": Format("npy", b"\x93NUMPY"),
     ".npz": Format("npz", b"PK"),
 }
+MESHES = ".off", ".obj", ".stl", ".glb"
 WRITTEN = [suffix for suffix, kind in FORMATS.items() if kind.heir is None]
 
 
@@ -69,6 +70,8 @@ def chunks(path: Path, size: int = CHUNK_POINTS) -> Iterator[PointCloud]:
             "is a folder; name a scan in it" if path.is_dir() else "no such file; check the path"
         )
         raise InputError(f"{path}: {cause}")
+    if path.suffix.lower() in MESHES:
+        raise InputError(f"{path}: is a mesh, which only a classifier reads; export it as points")
     kind = FORMATS.get(path.suffix.lower())
     if kind is None:
         raise InputError(f"{path}: not a format that can be read; use {', '.join(FORMATS)}")

@@ -38,9 +38,6 @@ class Confusion:
         hits, total = self.counts.diagonal()[classes].sum(), self.counts[:-1][classes].sum()
         return float(100 * hits / total) if total else None
 
-    def miou(self) -> float | None:
-        return mean(self.iou())
-
 
 def shows_old_classes(points: np.ndarray) -> bool:
     """From the points of each. Where only new classes are labelled, the code for no label may be

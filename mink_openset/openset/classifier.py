@@ -35,10 +35,12 @@ class Memory(nn.Module):
         self.register_buffer("labels", torch.zeros(0, 1, dtype=torch.long))
 
     def renew(self, summaries: Tensor, labels: Tensor) -> None:
-        """A class that has no object among those keeps what it had."""
-        kept = ~torch.isin(self.labels[:, 0], labels)
-        self.summaries = torch.cat([self.summaries[kept], summaries.bfloat16()])
-        self.labels = torch.cat([self.labels[kept], labels[:, None]])
+        """A class keeps what it had, unless it has as many objects among those."""
+        had, classes = self.labels[:, 0], int(torch.cat([self.labels[:, 0], labels]).max()) + 1
+        renewed = labels.bincount(minlength=classes) >= had.bincount(minlength=classes)
+        kept, taken = ~renewed[had], renewed[labels]
+        self.summaries = torch.cat([self.summaries[kept], summaries[taken].bfloat16()])
+        self.labels = torch.cat([self.labels[kept], labels[taken, None]])
 
     def _load_from_state_dict(self, state: Mapping[str, Tensor], prefix: str, *rest: Any) -> None:
         for name, own in list(self.named_buffers()):

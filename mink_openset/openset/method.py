@@ -35,7 +35,8 @@ class Method(nn.Module):
 
     extra_logits: ClassVar[int] = 0  # that the backbone gives, beyond the known classes'
     scorers: ClassVar[tuple[str, ...]] = tuple(SCORERS)  # The first is the default.
-    evident: ClassVar[tuple[str, float] | None] = None  # its log-odds, and the least of an object
+    # For `discover`: the scorer that gives log-odds, and the least mean that counts as an object.
+    evident: ClassVar[tuple[str, float] | None] = None
 
     def __init__(self, settings: MethodSettings, data: DataSettings, backbone: Backbone) -> None:
         super().__init__()
@@ -57,7 +58,7 @@ class Method(nn.Module):
         return scene
 
     def mix(self, scenes: Sequence[Scene], rng: np.random.Generator, done: float) -> list[Scene]:
-        """The same for all of a step's, once that share of the training is `done`."""
+        """Alters a step's scenes together. `done` is the share of the training that is over."""
         return [self.simulate(scene, rng) for scene in scenes]
 
     def logits(self, output: Output, batch: Batch) -> Tensor:

@@ -22,7 +22,7 @@ class Evidence:
     """What one pass gives.
 
     Attributes:
-        classify: the backbone's last layer, from the last features to the logits.
+        classify: the method's way from the last features to the logits.
         scorers: the method's, by name. `evidence[name]` computes each once.
     """
 

@@ -1,10 +1,10 @@
 """UPE, PointCaM's unknown-point estimator."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, TypeVar
+from typing import Literal, TypeVar
 
 import torch
-from pydantic import Field, NonNegativeFloat
+from pydantic import NonNegativeFloat, NonNegativeInt
 from torch import Tensor, nn
 
 from mink_openset.errors import InputError
@@ -20,7 +20,7 @@ WIDE = 128  # Without a norm, the first steps on that many channels saturate the
 class EstimatorSettings(Settings):
     alpha: NonNegativeFloat = 5.0
     levels: Literal["decoder", "encoder"] = "decoder"
-    fused: Words[Annotated[int, Field(ge=0, le=3)]] = []
+    fused: Words[NonNegativeInt] = []
     psi: bool = True
 
     def choose(self, encoder: Sequence[T], decoder: Sequence[T]) -> list[T]:

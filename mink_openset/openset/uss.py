@@ -14,7 +14,7 @@ from mink_openset.settings import Share
 
 class UnknownSampleSimulator(UnknownPointSimulator):
     """In a `share` of the objects, ⌊βN⌋ points that lie together give way to as many of an object
-    of another class, which UPS has cut out and moved."""
+    of another class, which UPS has cut out and moved. If all are of one class, any other serves."""
 
     share: Share = 0.1
     beta_min: Share = 0.4
@@ -28,7 +28,8 @@ class UnknownSampleSimulator(UnknownPointSimulator):
         mixed = list(objects)
         for number in np.flatnonzero(rng.random(len(objects)) < self.share).tolist():
             host = objects[number]
-            if others := [other for other in objects if other.labels[0] != host.labels[0]]:
+            others = [other for other in objects if other.labels[0] != host.labels[0]]
+            if others := others or [other for other in objects if other is not host]:
                 mixed[number] = self._join(host, others[rng.integers(len(others))], label, rng)
         return mixed
 

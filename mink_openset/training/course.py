@@ -4,22 +4,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from mink_openset import ranks
 from mink_openset.config import Config
 from mink_openset.data.scene import IGNORED, UNKNOWN, Scene
-from mink_openset.data.settings import DataSettings
 from mink_openset.data.split import Split
 from mink_openset.errors import InputError
 from mink_openset.incremental.learner import Learner, inherit
 from mink_openset.incremental.part import Teacher
 from mink_openset.incremental.spreading import Labeller, Spreading
 from mink_openset.incremental.trust import trusted
+from mink_openset.inference.evaluation import Evaluation
 from mink_openset.inference.model import Model
 from mink_openset.inference.network import Network
+from mink_openset.inference.recalibration import FEWEST_OBJECTS
 from mink_openset.metrics.confusion import shows_old_classes
 from mink_openset.progress import say, track
 from mink_openset.spool import Spool
@@ -28,7 +28,7 @@ from mink_openset.training.sampler import count_known, training_tiles
 MEGABYTES = 500  # of pseudo-labels in memory
 # A threshold is set on the points that the teacher vouches for. Any known ones among the others
 # would be flagged on top of the rate that was asked for, so those must be few.
-DOUBTED = 0.005
+UNVOUCHED = 0.005
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,8 @@ class Course:
     @classmethod
     def of(cls, config: Config, network: Network) -> "Course":
         """For `learn`, the network becomes its teacher's copy."""
-        data = _lesson(config)
+        own = config.learn.card
+        data = config.data.under(own, config.learn.root) if own else config.data
         scenes = Split(data, "train", training_tiles(config), training=True, task=config.data.task)
         judged = "val" if "val" in data.task.splits or not config.learn.base else "train"
         validation = Split(data, judged, config.tiles, task=config.data.task)
@@ -69,14 +70,16 @@ class Course:
             )
         learner = Learner(config.learn, _teacher(config, network), network)
         first = 0 if config.learn.old_labels else old
+        if data.task.whole:  # An object's folder is its true label.
+            return cls(Relabelled(scenes, first, learner.labels), validation, validation, learner)
 
         def vouched(scene: Scene) -> np.ndarray:
-            guesses = trusted(learner.teacher, scene, DOUBTED)
+            guesses = trusted(learner.teacher, scene, UNVOUCHED)
             return np.where(scene.labels >= 0, scene.labels, guesses)
 
         teach: Labeller = learner.labels
         vouch: Labeller = vouched
-        if not (config.learn.complete or data.task.whole):
+        if not config.learn.complete:
             spreading = Spreading(learner.teacher, scenes)
             teach, vouch = spreading.after(teach, UNKNOWN), spreading.after(vouch, IGNORED)
         whole = config.tiles.model_copy(update={"margin": 0})
@@ -85,21 +88,23 @@ class Course:
         validation = validation if labelled else calibration
         return cls(Relabelled(scenes, first, teach), validation, calibration, learner)
 
+    def thresholds(self, known: Evaluation) -> dict[str, np.ndarray]:
+        """Set on `calibration`. If a classifier has no old object there, none falls."""
+        tables, points = known.thresholds(), known.confusion.counts[:-1].sum(1)
+        if not self.scenes.card.whole:
+            return tables
+        if self.learner and not points[: (teacher := self.learner.teacher).network.classes].any():
+            return {name: np.maximum(own, teacher.tables[name]) for name, own in tables.items()}
+        if points.sum() < FEWEST_OBJECTS:
+            say(
+                f"note: the threshold rests on {points.sum()} objects, so it flags more known ones "
+                f"than it should; `calibrate` it on {FEWEST_OBJECTS} or more"
+            )
+        return tables
+
 
 def _counts(split: Split) -> np.ndarray:
     return count_known(split, allow_none=True)[1].sum(0)
-
-
-def _lesson(config: Config) -> DataSettings:
-    if not config.learn.card:
-        return config.data
-    own: dict[str, Any] = {
-        "card": config.learn.card,
-        "root": config.learn.root,
-        "unknown": None,
-        "splits": {},
-    }
-    return config.data.model_copy(update=own)
 
 
 def _teacher(config: Config, student: Network) -> Teacher:
@@ -111,8 +116,7 @@ def _teacher(config: Config, student: Network) -> Teacher:
     if [*old, *new] != list(config.data.task.known):
         raise InputError(f"{config.learn.base}: knows other classes than it did; check learn.base")
     inherit(student, network, len(old), len(new))
-    scorer = network.method.sharpest
-    return Teacher(network, scorer, model.tables[scorer])
+    return Teacher(network, network.method.sharpest, model.tables)
 
 
 class Relabelled(Split):

@@ -7,15 +7,17 @@ from typing import Any
 
 from mink_openset.config import Config
 from mink_openset.data.card import Card
-from mink_openset.data.objects.proposal import propose_card
+from mink_openset.data.objects.proposal import by_class, propose_card, with_added
 from mink_openset.data.proposal import CARD
 from mink_openset.data.settings import read_card
+from mink_openset.data.split import scenes_in
 from mink_openset.discovery import names
 from mink_openset.errors import InputError
 from mink_openset.incremental.classes import Codes, grown, model_codes, parse, resolved
 from mink_openset.inference.evaluation import recorded_root
 from mink_openset.inference.store import StoredModel
-from mink_openset.training.locating import located, scenes_in
+from mink_openset.metrics.tasks import task_of
+from mink_openset.training.locating import located
 
 STEPS = 0.4  # as a share of those of the first training
 NO_LABEL = -1, 0, 255  # where the card does not list them
@@ -23,7 +25,8 @@ OWN_KEYS = "base", "classes", "card", "root"
 FREE = (
     *("name", "seed", "device", "engine", "precision", "train", "learn", "tiles", "tta"),
     *("data.root", "data.splits", "data.keep_unknown", "data.augment", "openset.scorer"),
-    *("openset.false_alarm_rate", "openset.objects", "openset.ups", "openset.upe.alpha"),
+    *("openset.false_alarm_rate", "openset.objects", "openset.ups", "openset.uss"),
+    "openset.upe.alpha",
 )
 
 
@@ -73,7 +76,7 @@ def lesson(run: Path, typed: Sequence[str], folder: Path | None, changes: dict[s
         raise InputError("--classes: name the classes to learn, such as --classes pole,trunk")
 
     if theirs:
-        card = Card.parse(read_card(theirs), "data.card")
+        card = _card(theirs, whole=False)
         classes = resolved(classes, card)
         config = extended(
             base,
@@ -103,25 +106,35 @@ def _of_objects(
 ) -> Config:
     """Objects need no codes. A folder that is not like the base's data has its own card, and
     unless `classes` are named, all its new ones are learned."""
-    ours, theirs = base.data.task, None
+    ours = base.data.task
+    for name in filter(classes.get, classes):
+        raise InputError(f"--classes {name}: objects go by their class's name; leave the code out")
+    if not folder and ours.layout == "folders" and not all(map(ours.spelling, classes)):
+        folder = changes["data.root"] and Path(changes["data.root"])
     if folder and not folder.is_dir():
         raise InputError(f"{folder}: no such folder; pass the objects' with --data")
-    if (
-        folder
-        and ours.layout == "objects"
-        and scenes_in(base.data.model_copy(update={"root": folder}), "train")
+    if not folder or (
+        ours.layout == "objects" and scenes_in(base.data.under(ours, folder), "train")
     ):
-        changes["data.root"] = folder
-    elif folder:
-        theirs = Card.parse(
-            read_card(folder / CARD if (folder / CARD).is_file() else propose_card(folder))
-        )
-        fresh = [name for name in theirs.known if ours.spelling(name) not in ours.known]
-        classes = resolved(classes or {name: [] for name in fresh}, theirs)
-    if not classes:
-        raise InputError("--classes: name the classes to learn, or give --data a folder for each")
-    config = extended(base, run, model_codes(ours, classes, False) if theirs else classes, changes)
-    if not theirs:
-        return config
-    card = grown(theirs, classes)
+        if not classes:
+            raise InputError("--classes: name the classes to learn, or pass their folders' --data")
+        return extended(base, run, classes, changes | ({"data.root": folder} if folder else {}))
+
+    if (folder / CARD).is_file():
+        theirs = with_added(_card(folder / CARD, whole=True), folder)
+    else:
+        theirs = Card.parse(propose_card(folder, by_class(folder)))
+    fresh = [name for name in theirs.known if ours.spelling(name) not in ours.known]
+    if not (classes := resolved(classes or {name: [] for name in fresh}, theirs)):
+        raise InputError(f"{folder}: the model knows all its classes; add a folder of a new one")
+    config = extended(base, run, model_codes(ours, classes, False), changes)
+    card = grown(theirs, classes) | {"splits": theirs.splits | config.data.splits}
     return config.changed({"learn.card": card, "learn.root": folder}, FREE)
+
+
+def _card(source: Any, whole: bool) -> Card:
+    card = Card.parse(read_card(source), "data.card")
+    if card.whole != whole:
+        ours, theirs = task_of(whole).name, task_of(card.whole).name
+        raise InputError(f"{source}: is a card for {theirs}, and the model is for {ours}; move it")
+    return card

@@ -1,7 +1,6 @@
 """The splits of a lesson, in a folder that may have none of the card's."""
 
 from collections import defaultdict
-from contextlib import suppress
 from glob import escape
 from typing import Any
 
@@ -10,19 +9,13 @@ import numpy as np
 from mink_openset import io
 from mink_openset.config import Config
 from mink_openset.data.card import Card
+from mink_openset.data.folders import EVERYTHING
 from mink_openset.data.public.index import INDEX, JOURNAL
 from mink_openset.data.settings import DataSettings
 from mink_openset.data.sources import SOURCES
-from mink_openset.data.split import Split
+from mink_openset.data.split import scenes_in
 from mink_openset.errors import InputError
 from mink_openset.training.sampler import count_known
-
-
-def scenes_in(data: DataSettings, split: str, task: Card | None = None) -> Split | None:
-    with suppress(InputError):
-        if data.task.layout != "rooms" or not data.root:
-            return Split(data, split, task=task)
-    return None
 
 
 def located(data: DataSettings, config: Config) -> Card:
@@ -35,7 +28,11 @@ def located(data: DataSettings, config: Config) -> Card:
         SOURCES[card.layout](
             data.root, card.label_field
         )  # It says so if the folder does not serve.
-    anything = [(card.layout, card.splits.get("train")), (card.layout, ["*"]), ("files", ["**/*"])]
+    anything = [
+        (card.layout, card.splits.get("train")),
+        (card.layout, ["*"]),
+        ("files", [EVERYTHING]),
+    ]
     for layout, entries in anything[:: 2 if card.layout == "files" else 1]:
         card = card.model_copy(update={"layout": layout, "splits": {"train": entries}})
         if scenes := scenes_in(data.model_copy(update={"card": card}), "train", config.data.task):

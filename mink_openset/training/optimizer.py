@@ -50,7 +50,7 @@ class Optimizer:
         self._velocities = [torch.zeros_like(kernel) for kernel in self._kernels]
         self._weight_decay = weight_decay
         others = [p for p in network.parameters() if all(p is not k for k in self._kernels)]
-        decay = 0 if kind == "muon" else weight_decay
+        decay = 0 if self._kernels else weight_decay
         self._others = OTHERS[kind](others, weight_decay=decay, fused=True)
 
     @torch.no_grad()

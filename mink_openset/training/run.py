@@ -44,9 +44,10 @@ def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, 
             trainer.restore(state)
         devices = f"{ranks.count()} × " * (ranks.count() > 1) + network.device.type
         lesson = f" and {config.learn.method}" * bool(course.learner)
+        things = "objects" if config.data.card.whole else "scenes"
         say(
             f"Training {config.model.backbone} with {config.openset.method}{lesson} on "
-            f"{len(course.scenes)} scenes ({devices}, {config.precision}), "
+            f"{len(course.scenes)} {things} ({devices}, {config.precision}), "
             f"steps {trainer.done} to {config.train.steps}"
         )
         curves = Curves(folder.path, trainer.done + 1)
@@ -56,7 +57,7 @@ def train(config: Config, folder: RunFolder, resume: bool = False) -> dict[str, 
         evaluation = Evaluation(network, course.validation)
         same = course.calibration is course.validation
         known = evaluation if same else Evaluation(network, course.calibration)
-        return _finish(network, evaluation, known.thresholds(), folder, curves)
+        return _finish(network, evaluation, course.thresholds(known), folder, curves)
 
 
 @ranks.once

@@ -42,7 +42,7 @@ class Sampler:
         self.frequencies = self._counts.sum(0) / self._counts.sum()
         for name, frequency in zip(self.split.card.known, self.frequencies, strict=True):
             if not (frequency or (config.learn.base and config.data.card.whole)):
-                say(f"note: no training point is of class '{name}', so it is not trained")
+                say(f"note: no training data is of class '{name}', so it is not trained")
         odds = (self.frequencies > 0) * self.frequencies ** (1 - config.train.balance_crops)
         self._class_odds = odds / odds.sum()
 

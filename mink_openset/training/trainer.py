@@ -25,7 +25,7 @@ from mink_openset.training.sampler import Sampler
 
 MAX_GRADIENT_NORM = 5.0
 BEGINNING_CROPS = 32
-OBJECTS = 40  # are measured in place of one crop
+OBJECTS = 40  # that a classifier measures, for each crop that a segmenter would
 LOADERS = 6  # threads, for a GPU
 
 

@@ -17,6 +17,7 @@ from mink_openset.data.sources import with_labels
 from mink_openset.errors import InputError
 from mink_openset.inference.legend import Legend
 from mink_openset.io.cloud import LABELS, PointCloud, plain_name
+from mink_openset.io.meshes import object_chunks
 from mink_openset.io.shelf import Shelf
 from mink_openset.io.summary import MOST_CODES
 from mink_openset.viz.thinning import thin
@@ -48,7 +49,8 @@ class Exhibit:
         from mink_openset.inference.model import Model  # Only this needs torch.
 
         model = Model.load(run, changes)
-        scan = Shelf(with_labels(path, model.config.data.card.label_field))
+        card = model.config.data.card
+        scan = Shelf(object_chunks(path) if card.whole else with_labels(path, card.label_field))
         return cls.of((part.labelled() for part in model.stream(scan, progress=True)), scan.points)
 
     @classmethod

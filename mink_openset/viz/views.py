@@ -58,6 +58,8 @@ def categories(title: str, kinds: np.ndarray, swatches: Sequence[tuple[str, str]
 def flagged(exhibit: Exhibit, threshold: float) -> str:
     count, total = np.count_nonzero(exhibit.all_scores > threshold), len(exhibit.all_scores)
     share = f"{count:,} of {total:,} points ({count / total:.1%})"
+    if exhibit.legend.whole:
+        return f"This object scores {exhibit.scores[0]:.3g}, and the threshold is {threshold:.3g}."
     return f"The threshold, {threshold:.3g}, flags {share}."
 
 

@@ -10,6 +10,14 @@ import trimesh
 import yaml
 
 import mink_openset
+from mink_openset.errors import InputError
+from mink_openset.inference.evaluation import evaluate_run
+from mink_openset.inference.network import Network
+from mink_openset.training.course import Course
+from mink_openset.training.folder import RunFolder
+from mink_openset.training.lessons import lesson
+from mink_openset.training.run import train
+from mink_openset.training.sampler import count_known
 from tests.downloads import off_box, write
 
 QUICK = "train.steps=60", "train.batch_size=8", "data.points=64"
@@ -107,3 +115,64 @@ def test_calibrate_counts_the_objects_of_known_classes(cli, home, tmp_path):
     done = cli("calibrate", home / "runs/parts", "--data=site", "--out=run", cwd=tmp_path)
     assert "Of 21 objects" in done.stdout
     assert done.stdout.splitlines()[2].endswith("flags 4.8%")
+
+
+def test_calibrate_passes_over_a_readme_and_a_damaged_file(cli, home, tmp_path):
+    fill(tmp_path / "site", "Rod", 20)
+    write(tmp_path / "site/Rod/README.txt", "Rods"), write(tmp_path / "site/Rod/bad.off", "OFF")
+    done = cli("calibrate", home / "runs/parts", "--data=site/Rod", "--out=run", cwd=tmp_path)
+    assert "Of 20 objects" in done.stdout
+    assert "bad.off" in done.stderr
+
+
+def test_another_folder_is_judged_whole_and_its_other_classes_are_unknown(home, tmp_path):
+    fill(tmp_path / "site", "Rod", 3), fill(tmp_path / "site", "cube", 2)
+    shutil.copytree(home / "parts", tmp_path / "moved")
+    for folder, expected in ("site", [0, 3, 2]), ("moved", [3, 3, 0]):
+        _, evaluation = evaluate_run(home / "runs/parts", "val", {"data.root": tmp_path / folder})
+        assert evaluation.confusion.counts.sum(1).tolist() == expected
+
+
+def test_a_class_is_learned_from_its_own_folder_or_from_beside_the_old_ones(home, tmp_path):
+    shutil.copytree(home / "parts", parts := tmp_path / "parts")
+    fill(parts, "wall", 5)
+    for folder, counts in (parts, [3, 3, 1]), (parts / "wall", [0, 0, 1]):
+        config = lesson(home / "runs/parts", [], folder, {})
+        course = Course.of(config, Network(config))
+        assert config.learn.classes == ["wall"]
+        assert count_known(course.scenes)[1].sum(0).astype(bool).tolist() == [False, False, True]
+        assert (count_known(course.calibration)[1].sum(0) // 64).tolist() == counts
+
+
+def test_a_lesson_with_no_old_object_lowers_no_threshold(home, tmp_path):
+    fill(tmp_path / "more", "wall", 5)
+    config = lesson(home / "runs/parts", [], tmp_path / "more", {"train.steps": 10})
+    train(config, RunFolder(tmp_path / "run"))
+    old, new = (
+        mink_openset.load(run).thresholds for run in (home / "runs/parts", tmp_path / "run")
+    )
+    assert all(new[name] >= old[name] for name in old)
+
+
+@pytest.mark.parametrize(
+    ("classes", "card", "cause"),
+    [
+        ([], None, "knows all its classes"),
+        (["cone=7"], None, "leave the code out"),
+        (["cone"], None, "no such class; (?!give)"),
+        ([], "known: {ground: 2}", "a card for segmentation"),
+    ],
+)
+def test_a_lesson_that_cannot_be_names_the_cause(home, tmp_path, classes, card, cause):
+    fill(tmp_path, "Rod", 2)
+    if card:
+        write(tmp_path / "card.yaml", card)
+    with pytest.raises(InputError, match=cause):
+        lesson(home / "runs/parts", classes, tmp_path, {})
+
+
+def test_view_judges_a_mesh_as_predict_does(cli, home, tmp_path):
+    trimesh.creation.box((9, 9, 90)).export(mesh := tmp_path / "rod.ply")
+    run = home / "runs/parts"
+    shown = cli("view", mesh, "--run", run, "--screenshot", tmp_path / "rod.png").stdout
+    assert f"This object scores {mink_openset.load(run).classify(mesh).score:.3g}," in shown

@@ -55,7 +55,7 @@ def site(cli, tmp_path_factory):
     home, rows = tmp_path_factory.mktemp("site"), landscape(200)
     for i in range(5):
         write(home / "my tiles" / f"é [{3 * i % 5}].laz", rows[rows[:, 0] // 40 == i])
-    (home / "my tiles/readme.txt").write_text("Flown in June.")
+    (home / "my tiles/notes.txt").write_text("Flown in June.")
     said = cli("init", "my tiles", cwd=home)
     short = "--set=train.steps=50", "--set=train.crop_points=2000", "--set=device=cpu"
     cli("train", "my tiles/recipe.yaml", *short, cwd=home)
@@ -77,7 +77,7 @@ def test_init_finds_the_classes_the_features_and_a_split(site):
     assert [len(Split(data, name)) for name in ("train", "val")] == [4, 1]
     assert "high vegetation" in said.stdout
     assert (data.sensor, data.augment.relief) == ("aerial", 4)
-    assert "readme.txt" in said.stderr
+    assert "notes.txt" in said.stderr
     assert json.loads((home / "runs/my tiles/metrics.json").read_text())["miou"] > 90
     with pytest.raises(InputError, match="never overwritten"):
         Proposal.of(home / "my tiles")

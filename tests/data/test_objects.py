@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from mink_openset import io
 from mink_openset.config import load_recipe
-from mink_openset.data.objects.proposal import propose_card
+from mink_openset.data.objects.proposal import by_class, holds_objects, propose_card
 from mink_openset.data.objects.shapes import generate_shape
 from mink_openset.data.objects.wholes import whole_scene
+from mink_openset.data.proposal import Proposal
 from mink_openset.data.split import Split
 from mink_openset.errors import InputError
 from mink_openset.io.cloud import PointCloud
@@ -119,7 +120,7 @@ def test_folders_named_for_splits_are_kept_to(tmp_path, pattern):
     for size, (split, name) in enumerate(product(["Train", "val", "test"], ["Car", "boat"]), 2):
         files.setdefault(split.lower(), set()).add(file := pattern.format(split=split, name=name))
         downloads.write(tmp_path / file, downloads.off_box((1, 1, size)))
-    card = propose_card(tmp_path)
+    card = propose_card(tmp_path, by_class(tmp_path))
     assert card["known"] == ["Car", "boat"]
     assert {split: set(own) for split, own in card["splits"].items()} == files
 
@@ -127,7 +128,10 @@ def test_folders_named_for_splits_are_kept_to(tmp_path, pattern):
 def test_a_train_may_be_a_class(tmp_path):
     for size, (name, number) in enumerate(product(["car", "train"], [1, 2]), 2):
         downloads.write(tmp_path / f"{name}/{number}.off", downloads.off_box((1, 1, size)))
-    assert propose_card(tmp_path)["splits"]["val"] == ["car/2.off", "train/2.off"]
+    assert propose_card(tmp_path, by_class(tmp_path))["splits"]["val"] == [
+        "car/2.off",
+        "train/2.off",
+    ]
 
 
 def test_a_runs_example_is_no_class_and_a_users_own_config_hides_nothing(tmp_path):
@@ -136,4 +140,34 @@ def test_a_runs_example_is_no_class_and_a_users_own_config_hides_nothing(tmp_pat
         downloads.write(tmp_path / name, downloads.off_box((1, 1, size)))
     for folder in ("", "runs/a"):
         downloads.write(tmp_path / folder / "config.yaml", "")
-    assert propose_card(tmp_path)["known"] == ["boat", "car"]
+    assert propose_card(tmp_path, by_class(tmp_path))["known"] == ["boat", "car"]
+
+
+def test_a_class_with_nothing_to_train_on_is_unknown(tmp_path):
+    for size, name in enumerate(["train/car/1.off", "train/car/2.off", "test/boat/1.off"], 2):
+        downloads.write(tmp_path / name, downloads.off_box((1, 1, size)))
+    card = propose_card(tmp_path, by_class(tmp_path))
+    assert (card["known"], card["unknown"]) == (["car"], ["boat"])
+
+
+def test_a_folder_around_the_classes_is_named(tmp_path):
+    for size, name in enumerate(["export/car/1.off", "export/boat/1.off"], 2):
+        downloads.write(tmp_path / name, downloads.off_box((1, 1, size)))
+    with pytest.raises(InputError, match="has one class, 'export'"):
+        Proposal.of(tmp_path)
+
+
+def test_objects_whose_points_have_labels_can_be_asked_for(tmp_path, rng):
+    for name, number in product(["oak", "pine"], range(2)):
+        cloud = PointCloud.from_arrays(rng.random((99, 3)))
+        io.write(cloud.with_fields({"label": np.arange(99) % 2}), tmp_path / f"{name}/{number}.ply")
+    assert not holds_objects(tmp_path)
+    assert Proposal.of(tmp_path, objects=True).card["known"] == ["oak", "pine"]
+
+
+@pytest.mark.parametrize("suffix", [".ply", ".obj", ".glb"])
+def test_a_mesh_keeps_its_colour(tmp_path, suffix):
+    (box := trimesh.creation.box()).visual.vertex_colors = 255, 0, 51
+    box.export(path := tmp_path / f"box{suffix}")
+    color = whole_scene(Shelf(object_chunks(path)), ["color"], 64).color
+    assert color == pytest.approx(np.tile([1, 0, 0.2], (64, 1)), abs=0.01)

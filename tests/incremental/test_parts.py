@@ -126,6 +126,7 @@ def test_freezing_changes_only_the_new_outputs(run):
         if not torch.equal(t, ours.state_dict()[name][..., : t.shape[-1]] if t.ndim else t)
     ]
     assert not changed
+    assert not ours.training
     assert not torch.equal(ours.final.kernel[:, BALL], start[:, BALL])
 
 

@@ -8,7 +8,7 @@ from scipy.special import expit
 from sklearn import metrics
 
 from mink_openset.data.scene import IGNORED, UNKNOWN
-from mink_openset.metrics.confusion import Confusion
+from mink_openset.metrics.confusion import Confusion, mean
 from mink_openset.metrics.places import Places
 from mink_openset.metrics.ranking import Detection, Ranking
 
@@ -78,7 +78,7 @@ def test_iou_counts_unknown_points_as_false_positives_and_ignored_ones_nowhere(r
     kept = labels != IGNORED
     iou = 100 * metrics.jaccard_score(labels[kept], predicted[kept], labels=[0, 1, 2], average=None)
     assert confusion.iou() == pytest.approx([*iou, None])
-    assert confusion.miou() == pytest.approx(iou.mean())
+    assert mean(confusion.iou()) == pytest.approx(iou.mean())
 
 
 def test_each_place_is_judged_by_the_threshold_of_the_others(rng):

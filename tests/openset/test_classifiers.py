@@ -9,9 +9,12 @@ from scipy.spatial.distance import pdist
 
 from mink_openset.config import load_recipe
 from mink_openset.data.scene import Scene
+from mink_openset.incremental.baselines import weights
 from mink_openset.inference.network import Network
 from mink_openset.models.backbone import Level, Output
+from mink_openset.openset.classifier import Memory
 from mink_openset.openset.uss import UnknownSampleSimulator
+from mink_openset.training.optimizer import Optimizer
 
 
 def objects(rng, labels, size=100):
@@ -43,11 +46,36 @@ def test_uss_moves_a_rigid_piece_of_another_class_in(seed, beta):
     assert gaps.min(1).max() < 1e-5
 
 
-def test_uss_mixes_a_tenth_and_never_a_class_with_itself(rng):
+def test_uss_mixes_a_tenth_even_where_all_are_of_one_class(rng):
     uss = UnknownSampleSimulator()
-    mixed = uss.mix(objects(rng, [0, 1] * 500, 10), 2, rng)
-    assert 75 < sum(scene.labels.max() > 1 for scene in mixed) < 125
-    assert all(scene.labels.max() == 0 for scene in uss.mix(objects(rng, [0] * 99, 10), 2, rng))
+    for labels in [0, 1] * 500, [0] * 1000:
+        mixed = uss.mix(objects(rng, labels, 10), 2, rng)
+        assert 75 < sum(scene.labels.max() > 1 for scene in mixed) < 125
+
+
+def test_uss_takes_its_piece_from_the_one_object_of_another_class(rng):
+    scenes = objects(rng, [0] * 9 + [1])
+    scenes[-1].xyz[:] = 0
+    for mixed in UnknownSampleSimulator(share=1).mix(scenes, 2, rng)[:-1]:
+        assert np.ptp(mixed.xyz[mixed.labels == 3], axis=0).max() < 1e-5
+
+
+def test_a_few_objects_do_not_replace_the_many_that_are_remembered():
+    memory = Memory(1, 1)
+    memory.renew(torch.zeros(4, 1), torch.tensor([0, 0, 0, 1]))
+    memory.renew(torch.ones(3, 1), torch.tensor([0, 1, 2]))
+    assert memory.labels[:, 0].tolist() == [0, 0, 0, 1, 2]
+    assert memory.summaries[:, 0].tolist() == [0, 0, 0, 1, 1]
+
+
+def test_a_point_backbones_weights_decay_and_a_cosines_vectors_are_among_them():
+    network = classifier("cosine")
+    assert any(tensor is network.method.vectors for tensor in weights(network))
+    vectors = network.method.vectors
+    vectors.grad = torch.zeros_like(vectors)
+    before = vectors.detach().clone()
+    Optimizer(network, 0.5).step(0.1)
+    assert torch.allclose(vectors, 0.95 * before)
 
 
 def test_a_mixed_object_is_of_the_extra_class_and_only_its_moved_points_are_simulated():

@@ -13,7 +13,7 @@ SPLIT_FOLDERS |= dict.fromkeys(["val", "valid", "validation"], "val")
 
 
 class Collection(Source):
-    """Unless a class `must_be_listed`, a card leaves it out by not naming it."""
+    """An object whose class the card lacks is skipped, or with `must_be_listed`, an error."""
 
     must_be_listed = False
 
@@ -41,8 +41,8 @@ class Folders(Collection):
 
 
 def class_folder(file: Path) -> str | None:
-    """The first on its way from the data's folder that is not named for a split. Failing that, it
-    may be a train on rails."""
+    """The first on its way from the data's folder that is not named for a split. If all are, one
+    that is called `train` is taken for a class."""
     folders = file.parts[:-1]
     named = [name for name in folders if name.lower() not in SPLIT_FOLDERS]
     return next(iter(named or [name for name in folders if name.lower() == "train"]), None)

@@ -58,7 +58,7 @@ class Edges(Dense):
 
 
 class EdgeConv(Layer):
-    """The maximum over a point's edges. The graph joins like features, or the first one places."""
+    """The maximum over a point's edges. Neighbours are near in features, or else `in_space`."""
 
     def __init__(self, inputs: int, widths: Sequence[int], in_space: bool = False) -> None:
         super().__init__()
