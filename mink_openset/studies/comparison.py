@@ -46,12 +46,12 @@ def compare(variants: Sequence[Variant], out: Path) -> str:
 
 @ranks.once
 def _write(variants: Sequence[Variant], metrics: Metrics, out: Path) -> str:
-    rows, rankings, shown = [], {}, dict[str, Job]()
+    rows, rankings, shown, places = [], {}, dict[str, Job](), list[tuple[str, int]]()
     for variant in variants:
         config = (first := variant.seeds[0][0]).config
         machine = {"data.root": config.data.root, "device": config.device, "engine": config.engine}
         model, evaluation = evaluate_run(first.path, "val", machine)
-        scene, costs = _telling_scene(evaluation), _costs(variant, model)
+        scene, costs = _telling_scene(evaluation, places), _costs(variant, model)
         for score in variant.scores:
             figures = variant_figures(variant, metrics, score) | costs
             rows.append(tables.Row(variant.names | {"Score": score}, figures))
@@ -95,8 +95,15 @@ def _side_by_side(shown: Mapping[str, Job]) -> bytes:
     return pictures.sheet(panels, WIDTH)
 
 
-def _telling_scene(evaluation: Evaluation) -> Scene:
-    chosen = max(evaluation.scenes, key=lambda scene: scene.unknown_points)
+def _telling_scene(evaluation: Evaluation, places: list[tuple[str, int]]) -> Scene:
+    """The tile that an earlier variant shows. If it has none of those `places`, the one with the
+    most unknown points, which joins them."""
+    names = evaluation.split.names
+    chosen = max(
+        evaluation.scenes,
+        key=lambda scene: ((names[scene.scan], scene.tile) in places, scene.unknown_points),
+    )
+    places.append((names[chosen.scan], chosen.tile))
     return evaluation.split.tiles(chosen.scan)[chosen.tile]()
 
 

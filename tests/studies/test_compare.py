@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -12,9 +13,10 @@ import yaml
 from PIL import Image
 
 from mink_openset.errors import InputError
+from mink_openset.inference.evaluation import Judged
 from mink_openset.inference.model import Model
 from mink_openset.studies import tables
-from mink_openset.studies.comparison import compare
+from mink_openset.studies.comparison import _telling_scene, compare
 from mink_openset.studies.study import load_study
 from mink_openset.viz import pictures
 
@@ -141,3 +143,12 @@ def test_names_stay_text_in_every_table():
     assert tables.markdown(rows).splitlines()[2] == r"| =a\|b\_c \& 5% | 1.5 ± 0.7 | – | 3.0 |"
     assert r"=a$|$b\_c \& 5\% & 1.5 $\pm$ 0.7 & -- & 3.0 \\" in tables.latex(rows)
     assert tables.spreadsheet(rows).splitlines()[1] == "'=a|b_c & 5%,1.5,0.707,,,3.0,"
+
+
+def test_every_variant_shows_the_first_ones_scene():
+    split = SimpleNamespace(names=["a", "b"], tiles=lambda scan: [lambda: "ab"[scan]])
+    places, shown = [], []
+    for unknown in (1, 9), (9, 1):
+        scenes = [Judged(scan, 0, 0, points) for scan, points in enumerate(unknown)]
+        shown.append(_telling_scene(SimpleNamespace(split=split, scenes=scenes), places))
+    assert shown == ["b", "b"]
