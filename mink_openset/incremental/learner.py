@@ -74,6 +74,9 @@ class Learner:
             part.begin(batches)
 
     def before_step(self) -> None:
+        """A classifier's norms keep their statistics, which the new classes alone would skew."""
+        if (backbone := self._student.backbone).intake.whole:
+            backbone.eval().head.drop.train()
         for part in self._parts:
             part.before_step()
 

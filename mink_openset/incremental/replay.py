@@ -23,9 +23,7 @@ class Replay(Part):
         self._odds = 1 / self._labels[:, 0].bincount()[self._labels[:, 0]]
 
     def before_step(self) -> None:
-        """The norms keep their statistics, which a batch of new classes alone would skew. A
-        margin is off too, since the rehearsed logits have none."""
-        self.student.backbone.eval().head.drop.train()
+        """The method's norms keep their statistics too. A margin is off, as in rehearsal."""
         self.student.method.eval()
 
     def losses(self, output: Output, taught: Output, batch: Batch) -> dict[str, Tensor]:

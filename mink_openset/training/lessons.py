@@ -20,6 +20,7 @@ from mink_openset.metrics.tasks import task_of
 from mink_openset.training.locating import located
 
 STEPS = 0.4  # as a share of those of the first training
+GENTLY = 0.05  # of the learning rate, for a classifier that sees no old class and rehearses none
 NO_LABEL = -1, 0, 255  # where the card does not list them
 OWN_KEYS = "base", "classes", "card", "root"
 FREE = (
@@ -46,7 +47,16 @@ def extended(base: Config, run: Path, classes: Codes, changes: Mapping[str, Any]
     values["learn"] |= {"base": run, "classes": list(new), "card": None, "root": None}
     if not base.learn.classes:
         values["train"]["steps"] = math.ceil(STEPS * base.train.steps)
-    return Config.parse(values, "--classes").changed(changes, FREE)
+    config = Config.parse(values, "--classes").changed(changes, FREE)
+    if _forgets(config) and not _forgets(base) and "train.learning_rate" not in changes:
+        return config.changed({"train.learning_rate": GENTLY * base.train.learning_rate}, FREE)
+    return config
+
+
+def _forgets(config: Config) -> bool:
+    learn = config.learn
+    reminded = "replay" in learn.method or learn.old_labels
+    return config.data.card.whole and bool(learn.classes) and not reminded
 
 
 def lesson(run: Path, typed: Sequence[str], folder: Path | None, changes: dict[str, Any]) -> Config:

@@ -176,3 +176,17 @@ def test_view_judges_a_mesh_as_predict_does(cli, home, tmp_path):
     run = home / "runs/parts"
     shown = cli("view", mesh, "--run", run, "--screenshot", tmp_path / "rod.png").stdout
     assert f"This object scores {mink_openset.load(run).classify(mesh).score:.3g}," in shown
+
+
+@pytest.mark.parametrize(
+    ("changes", "rate"),
+    [
+        ({}, 0.002),
+        ({"learn.method": "lwf"}, 0.0001),
+        ({"learn.method": "lwf", "train.learning_rate": 0.01}, 0.01),
+    ],
+)
+def test_a_lesson_that_rehearses_nothing_is_gentle(home, tmp_path, changes, rate):
+    fill(tmp_path, "wall", 2)
+    config = lesson(home / "runs/parts", [], tmp_path, changes)
+    assert config.train.learning_rate == pytest.approx(rate)
