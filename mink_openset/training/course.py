@@ -89,18 +89,16 @@ class Course:
         return cls(Relabelled(scenes, first, teach), validation, calibration, learner)
 
     def thresholds(self, known: Evaluation) -> dict[str, np.ndarray]:
-        """Set on `calibration`. If a classifier has no old object there, none falls."""
-        tables, points = known.thresholds(), known.confusion.counts[:-1].sum(1)
-        if not self.scenes.card.whole:
+        """Set on `calibration`. A few objects are too few to lower a teacher's."""
+        tables, count = known.thresholds(), known.confusion.counts[:-1].sum()
+        if not self.scenes.card.whole or count >= FEWEST_OBJECTS:
             return tables
-        if self.learner and not points[: (teacher := self.learner.teacher).network.classes].any():
-            return {name: np.maximum(own, teacher.tables[name]) for name, own in tables.items()}
-        if points.sum() < FEWEST_OBJECTS:
-            say(
-                f"note: the threshold rests on {points.sum()} objects, so it flags more known ones "
-                f"than it should; `calibrate` it on {FEWEST_OBJECTS} or more"
-            )
-        return tables
+        say(
+            f"note: too few objects ({count}) validate for the threshold to keep to its rate; "
+            f"`calibrate` it on {FEWEST_OBJECTS} or more"
+        )
+        least = self.learner.teacher.tables if self.learner else tables
+        return {name: np.maximum(own, least[name]) for name, own in tables.items()}
 
 
 def _counts(split: Split) -> np.ndarray:

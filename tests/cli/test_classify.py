@@ -144,7 +144,7 @@ def test_a_class_is_learned_from_its_own_folder_or_from_beside_the_old_ones(home
         assert (count_known(course.calibration)[1].sum(0) // 64).tolist() == counts
 
 
-def test_a_lesson_with_no_old_object_lowers_no_threshold(home, tmp_path):
+def test_a_lesson_with_few_objects_lowers_no_threshold(home, tmp_path):
     fill(tmp_path / "more", "wall", 5)
     config = lesson(home / "runs/parts", [], tmp_path / "more", {"train.steps": 10})
     train(config, RunFolder(tmp_path / "run"))
