@@ -48,9 +48,13 @@ def extended(base: Config, run: Path, classes: Codes, changes: Mapping[str, Any]
     if not base.learn.classes:
         values["train"]["steps"] = math.ceil(STEPS * base.train.steps)
     config = Config.parse(values, "--classes").changed(changes, FREE)
-    if _forgets(config) and not _forgets(base) and "train.learning_rate" not in changes:
-        return config.changed({"train.learning_rate": GENTLY * base.train.learning_rate}, FREE)
-    return config
+    usual: dict[str, Any] = {}
+    if _forgets(config) and not _forgets(base):
+        usual["train.learning_rate"] = GENTLY * base.train.learning_rate
+    # USE would see only the new classes. The distance is fitted anew to all that are remembered.
+    if "replay" in config.learn.method and base.scorer in ("joined", "upe"):
+        usual["openset.scorer"] = "mahalanobis"
+    return config.changed({key: usual[key] for key in usual if key not in changes}, FREE)
 
 
 def _forgets(config: Config) -> bool:

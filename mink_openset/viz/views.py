@@ -59,7 +59,8 @@ def flagged(exhibit: Exhibit, threshold: float) -> str:
     count, total = np.count_nonzero(exhibit.all_scores > threshold), len(exhibit.all_scores)
     share = f"{count:,} of {total:,} points ({count / total:.1%})"
     if exhibit.legend.whole:
-        return f"This object scores {exhibit.scores[0]:.3g}, and the threshold is {threshold:.3g}."
+        verdict = f"so it is {'unknown' if count else 'known'} by the threshold, {threshold:.3g}"
+        return f"This object scores {exhibit.scores[0]:.3g}, {verdict}."
     return f"The threshold, {threshold:.3g}, flags {share}."
 
 
@@ -77,9 +78,10 @@ def score(exhibit: Exhibit, threshold: float) -> Painting:
     return Painting("Unknown score", bar.colors(exhibit.scores), (), bar, note)
 
 
-def predicted(exhibit: Exhibit, _: float) -> Painting:
+def predicted(exhibit: Exhibit, threshold: float) -> Painting:
     swatches = [*palette.of_classes(exhibit.legend.known).items(), ("no class", palette.PALE)]
-    return categories("Predicted class", exhibit.predicted, swatches)
+    painting = categories("Predicted class", exhibit.predicted, swatches)
+    return replace(painting, note=flagged(exhibit, threshold)) if exhibit.legend.whole else painting
 
 
 def unknown(exhibit: Exhibit, threshold: float) -> Painting:

@@ -105,6 +105,7 @@ def test_learn_adds_a_folder_of_objects_and_keeps_the_old_classes(cli, home, tmp
     metrics = json.loads((out / "metrics.json").read_text())
     assert (metrics["accuracy_new"], metrics["accuracy_old"]) == (100, None)
     model = mink_openset.load(out)
+    assert model.scorer == "mahalanobis"
     old = [model.classify(path) for path in home.glob("parts/*/1?.off")]
     assert [found.name for found in old] == [found.source.split("/")[-2] for found in old]
     assert np.mean([found.is_unknown for found in old]) < 0.5
