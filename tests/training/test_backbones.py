@@ -62,6 +62,7 @@ def test_a_backbone_trains_scores_and_learns(recipe, tmp_path, backbone, whole):
     learner = trainer_of(
         extended(config, tmp_path, new, {"learn.method": "gft+upg", "learn.tau": 9})
     )
+    learner.step()  # A classifier's norms are fixed, so its first features are its teacher's.
     figures = learner.step()
     assert figures["loss/gft"] > 0
     assert not whole or figures["loss/upg"] > 0
