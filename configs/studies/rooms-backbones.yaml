@@ -6,7 +6,7 @@ set:
   train: {steps: 800, learning_rate: 0.004}
   openset.ups: {beta_max: 0.3, cuts: 1}
 cases:
-  PointNet: {model.backbone: pointnet, train.learning_rate: 0.001}
+  PointNet: {model.backbone: pointnet}
   PointNet2: {model.backbone: pointnet2}
   DGCNN: {model.backbone: dgcnn}
   PointTransformer: {model.backbone: pointtransformer}

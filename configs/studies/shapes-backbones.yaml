@@ -3,7 +3,7 @@ recipe: shapes
 seeds: [0]
 variants:
   MinkUNet: {set: {model.backbone: minkunet_small}}
-  PointNet: {set: {model.backbone: pointnet, train.learning_rate: 0.001}}  # its authors'
+  PointNet: {set: {model.backbone: pointnet}}
   PointNet2: {set: {model.backbone: pointnet2}}
   DGCNN:
   PointTransformer: {set: {model.backbone: pointtransformer}}

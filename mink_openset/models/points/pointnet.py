@@ -12,6 +12,7 @@ from mink_openset.models.points.clouds import Clouds
 from mink_openset.models.points.skeleton import Beside, Layer, PointBackbone, Pooling
 
 ORTHOGONALITY = 0.001  # the weight of ‖I - A Aᵀ‖² / 2
+DAMPING = 1 / 64  # of A - I. Without it, a step that suits the other layers throws A far off.
 
 
 class Shared(Layer):
@@ -38,7 +39,8 @@ class Aligned(Shared):
 
     def forward(self, clouds: Clouds) -> Clouds:
         x, identity = clouds.features, torch.eye(self.size, device=clouds.xyz.device)
-        a = identity + self.matrix(self.whole(greatest(self.points(x)))).view(-1, *identity.shape)
+        change = self.matrix(self.whole(greatest(self.points(x))))
+        a = identity + DAMPING * change.view(-1, *identity.shape)
         turned = torch.cat([x[..., : self.size] @ a, x[..., self.size :]], 2)
         penalty = ORTHOGONALITY / 2 * (identity - a @ a.mT).square().sum((1, 2)).mean()
         # Each replaces the one before, so only the features' matrix is kept near a rotation.
