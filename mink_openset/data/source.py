@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +38,7 @@ class Source(ABC):
     def read(self, name: str) -> Iterator[PointCloud]:
         """A scene, in parts, with its codes in `label_field`."""
 
-    def matching(self, pattern: str, suffixes: Container[str] = io.FORMATS) -> list[Path]:
+    def matching(self, pattern: str, suffixes: Collection[str] = io.FORMATS) -> list[Path]:
         if found := (
             scans_in(self.root, suffixes)
             if pattern == EVERYTHING

@@ -48,7 +48,7 @@ FORMATS = {
     ".npy": Format("npy", b"\x93NUMPY"),
     ".npz": Format("npz", b"PK"),
 }
-MESHES = ".off", ".obj", ".stl", ".glb"
+MESHES = ".off", ".obj", ".stl", ".glb", ".gltf"
 WRITTEN = [suffix for suffix, kind in FORMATS.items() if kind.heir is None]
 
 

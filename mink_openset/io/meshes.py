@@ -34,6 +34,6 @@ def _surface(path: Path) -> PointCloud:
                 color = mesh.visual.face_colors[faces, :3]
         elif not len(xyz := getattr(scene.to_geometry(), "vertices", [])):
             raise InputError(f"{path}: has no faces and no points; export it again")
-    if path.suffix.lower() == ".glb":  # The only one that says which way is up, and that is y.
+    if path.suffix.lower() in (".glb", ".gltf"):  # Only glTF says which way is up: y.
         xyz = xyz[:, [0, 2, 1]] * (1, -1, 1)
     return PointCloud(PointCloud.from_arrays(xyz, color).fields, str(path))

@@ -69,11 +69,12 @@ def test_a_missing_or_damaged_download_is_named(tmp_path):
         members("modelnet40", tmp_path, "val")
 
 
-@pytest.mark.parametrize("suffix", [".off", ".obj", ".stl", ".ply", ".glb", ".OBJ"])
+@pytest.mark.parametrize("suffix", [".off", ".obj", ".stl", ".ply", ".glb", ".gltf", ".OBJ"])
 def test_a_mesh_is_sampled_by_area(tmp_path, suffix):
-    trimesh.creation.box((1, 8, 1) if suffix == ".glb" else (1, 1, 8)).export(
-        path := tmp_path / f"box{suffix}", suffix[1:].lower()
-    )
+    box = trimesh.creation.box((1, 1, 8))
+    if ".gl" in suffix:
+        box = trimesh.Scene(trimesh.creation.box((1, 8, 1)))
+    box.export(path := tmp_path / f"box{suffix}", suffix[1:].lower())
     (cloud,) = object_chunks(path)
     reach = np.abs(cloud.xyz().T) / (0.5, 0.5, 4)
     assert reach.max(1) == pytest.approx(1)
@@ -123,6 +124,13 @@ def test_folders_named_for_splits_are_kept_to(tmp_path, pattern):
     card = propose_card(tmp_path, by_class(tmp_path))
     assert card["known"] == ["Car", "boat"]
     assert {split: set(own) for split, own in card["splits"].items()} == files
+
+
+def test_a_note_names_an_object_in_no_folder(tmp_path, capsys):
+    for size, name in enumerate(["car/1.off", "car/2.off", "stray.off"], 2):
+        downloads.write(tmp_path / name, downloads.off_box((1, 1, size)))
+    assert propose_card(tmp_path, by_class(tmp_path))["known"] == ["car"]
+    assert "stray.off: in no class's folder" in capsys.readouterr().err
 
 
 def test_a_train_may_be_a_class(tmp_path):

@@ -7,7 +7,7 @@ from typing import Any
 
 from mink_openset import io
 from mink_openset.data.card import Card, spelling_among
-from mink_openset.data.folders import scans_in
+from mink_openset.data.folders import scans_in, some
 from mink_openset.data.objects.collection import class_folder, split_folder
 from mink_openset.data.objects.wholes import whole_scene
 from mink_openset.errors import InputError
@@ -93,6 +93,9 @@ def judging(card: Card, folder: Path, split: str) -> Card:
 def readable(folder: Path, listed: Classes) -> Classes:
     """Without damaged files, or copies, which would flatter the model in validation."""
     files = [(name, file) for name, own in listed.items() for file in own]
+    loose = [p for p in scans_in(folder, meshes.OBJECTS) if not class_folder(p.relative_to(folder))]
+    if loose and any(class_folder(file) for _, file in files):
+        say(f"note: left out {some(loose)}: in no class's folder")
     classes: Classes = defaultdict(list)
     seen: dict[bytes, Path] = {}
     for name, file in track(files, "reading"):
