@@ -39,7 +39,10 @@ CLASSIFYING: dict[str, dict[str, Any]] = {
 }
 # Those that mean nothing in a task, by whether it classifies.
 FOREIGN = {
-    True: ("data.spacing", "data.block", "data.sensor", "openset.ups", "openset.objects", "tiles"),
+    True: (
+        *("data.spacing", "data.block", "data.sensor", "openset.ups", "openset.objects"),
+        *("learn.complete", "tiles"),
+    ),
     False: ("openset.uss",),
 }
 

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mink_openset import ranks
+from mink_openset.data.card import Card
 from mink_openset.data.objects.proposal import judging
 from mink_openset.data.scene import IGNORED, UNKNOWN
 from mink_openset.data.split import Split, scenes_in
-from mink_openset.documents import flatten, read_yaml
+from mink_openset.documents import read_yaml
 from mink_openset.errors import InputError
 from mink_openset.inference.model import ADJUSTABLE, Model
 from mink_openset.inference.network import Network, Verdict
@@ -154,20 +155,29 @@ def _share(counts: np.ndarray, chosen: np.ndarray) -> float | None:
     return float(100 * counts[chosen].sum() / counts.sum()) if counts.any() else None
 
 
+def recorded(run: Path, section: str) -> dict[str, Any]:
+    """A part of the run's settings, with the folders that the model itself does not name."""
+    file = folder_of(run) / "config.yaml"
+    return read_yaml(file).get(section) or {} if file.is_file() else {}
+
+
 def recorded_root(run: Path) -> str | None:
-    """Where the data was in training. The model itself does not say."""
-    recorded = folder_of(run) / "config.yaml"
-    return flatten(read_yaml(recorded)).get("data.root") if recorded.is_file() else None
+    """Where the data was in training."""
+    return recorded(run, "data").get("root")
 
 
 def open_run(run: Path, split: str, changes: Mapping[str, Any]) -> tuple[Model, Split]:
     """A stored model, and its data. That is where it was in training, unless changed."""
-    recorded = recorded_root(run)
-    model = Model.load(run, {"data.root": recorded, **changes}, ADJUSTABLE + DATA_CHOICES)
+    root, lesson = recorded_root(run), recorded(run, "learn")
+    model = Model.load(run, {"data.root": root, **changes}, ADJUSTABLE + DATA_CHOICES)
     data = model.config.data
-    if data.card.layout == "folders" and data.root and str(data.root) != recorded:
-        chosen = any(key.startswith(("data.splits", "data.card")) for key in changes)
-        if not (chosen or scenes_in(data, split)):
+    chosen = any(key.startswith(("data.splits", "data.card")) for key in changes)
+    if data.card.whole and data.root and not chosen:
+        # Only its lesson's card knows which of a new class's objects were trained on.
+        if str(data.root) == lesson.get("root"):
+            theirs = data.under(Card.parse(lesson["card"]), data.root)
+            return model, Split(theirs, split, task=data.task)
+        if data.card.layout == "folders" and str(data.root) != root and not scenes_in(data, split):
             data = data.under(judging(data.task, data.root, split), data.root)
     return model, Split(data, split, model.config.tiles)
 

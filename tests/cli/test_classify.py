@@ -104,6 +104,8 @@ def test_learn_adds_a_folder_of_objects_and_keeps_the_old_classes(cli, home, tmp
     )
     metrics = json.loads((out / "metrics.json").read_text())
     assert (metrics["accuracy_new"], metrics["accuracy_old"]) == (100, None)
+    for changes, counts in ({}, [3, 3, 0, 0]), ({"data.root": tmp_path / "more"}, [0, 0, 3, 0]):
+        assert evaluate_run(out, "val", changes)[1].confusion.counts.sum(1).tolist() == counts
     model = mink_openset.load(out)
     assert model.scorer == "mahalanobis"
     old = [model.classify(path) for path in home.glob("parts/*/1?.off")]
