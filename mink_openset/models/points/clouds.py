@@ -16,7 +16,7 @@ from torch.nn import functional as F
 from mink_openset.data import neighbours
 from mink_openset.models.backbone import Level
 
-MATRIX = 2**20  # the most distances between features that are held at once, on a CPU
+MATRIX = {"cpu": 2**20, "cuda": 2**27}  # the most distances between features that are held at once
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,15 @@ def in_ball(xyz: Tensor, centres: Tensor, k: int, radius: float) -> Tensor:
 @torch.no_grad()
 def alike(features: Tensor, k: int) -> Tensor:
     """(B, n, k) the nearest rows in feature space."""
-    (count, size, _), found = features.shape, []
-    with torch.autocast(features.device.type, enabled=False):
-        for own in features.float():
-            own = own - own.mean(0)
-            squares = own.square().sum(1)
-            for part in torch.arange(size).split(MATRIX // size + 1 if own.is_cpu else size):
-                gaps = torch.addmm(squares, own[part], own.T, alpha=-2).add_(squares[part, None])
-                found.append(_least(gaps, min(k, size)))
+    (count, size, _), device, found = features.shape, features.device.type, []
+    at_once = MATRIX.get(device, MATRIX["cpu"]) // size + 1  # rows
+    with torch.autocast(device, enabled=False):
+        for some in features.float().split(at_once // size or 1):
+            some = some - some.mean(1, keepdim=True)
+            squares = some.square().sum(2, keepdim=True)
+            for part, own in zip(some.split(at_once, 1), squares.split(at_once, 1), strict=True):
+                gaps = torch.baddbmm(squares.mT, part, some.mT, alpha=-2).add_(own)
+                found.append(_least(gaps.flatten(0, 1), min(k, size)))
     return _counted_on(torch.cat(found).unflatten(0, (count, size)), size)
 
 
