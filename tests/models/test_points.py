@@ -11,7 +11,7 @@ from mink_openset.models import POINT_BACKBONES
 from mink_openset.models.backbone import Intake
 from mink_openset.models.dense import greatest
 from mink_openset.models.points.adaptconv import AdaptConv
-from mink_openset.models.points.clouds import Clouds, alike, interpolated, nearest
+from mink_openset.models.points.clouds import MATRIX, Clouds, alike, interpolated, nearest
 from mink_openset.models.points.dgcnn import Edges
 from mink_openset.models.points.pointconv import PointConv
 from mink_openset.models.points.pointnet2 import SetAbstraction
@@ -126,7 +126,9 @@ def test_interpolation_weighs_the_three_nearest(clouds):
     torch.testing.assert_close(interpolated(clouds, xyz)[1], expected, atol=1e-4, rtol=1e-4)
 
 
-def test_like_features_are_sought_in_their_own_cloud(clouds):
+@pytest.mark.parametrize("at_once", [1, 500, 1600, 10**6])
+def test_like_features_are_sought_in_their_own_cloud(clouds, monkeypatch, at_once):
+    monkeypatch.setitem(MATRIX, "cpu", at_once)
     expected = torch.cdist(clouds.features, clouds.features).topk(6, largest=False).indices
     assert torch.equal(alike(clouds.features, 6), expected + torch.tensor([0, 40])[:, None, None])
 

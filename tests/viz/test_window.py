@@ -69,6 +69,11 @@ def test_the_window_follows_keys_and_the_mouse(room, display):
         xdotool("mousemove 1260 100 mousedown 1 sleep 1 mouseup 1")
         return flagged()
 
+    def dragged(color):
+        """Each time too."""
+        xdotool("mousemove 500 400 mousedown 1 sleep 0.5 mousemove 700 450 sleep 0.5 mouseup 1")
+        return pixels(color)
+
     def pixels(color, columns=slice(1000)):
         """Of that hue, however it is lit."""
         image = np.asarray(ImageGrab.grab(xdisplay=display))[:, columns] + 1.0
@@ -95,8 +100,7 @@ def test_the_window_follows_keys_and_the_mouse(room, display):
             until(lambda: pixels(ceiling).sum() > 20_000)
 
             first = pixels(ceiling)
-            xdotool("mousedown 1 sleep 0.5 mousemove 700 450 sleep 0.5 mouseup 1")
-            until(lambda: (pixels(ceiling) != first).sum() > 20_000)
+            until(lambda: (dragged(ceiling) != first).sum() > 20_000)
             xdotool("key q")
             assert viewer.wait(60) == 0
         finally:
