@@ -14,7 +14,7 @@ def main():
     import torch
 
     from benchmarks import commands, engines
-    from benchmarks.inputs import GENERATED, INPUTS
+    from benchmarks.inputs import FOR_A_CPU, GENERATED, INPUTS
     from mink_openset.models import MINKUNETS
     from mink_openset.sparse.cpu.target import BF16_DOT
     from mink_openset.sparse.select import DTYPES
@@ -48,7 +48,8 @@ def main():
     on_cpu = options.device.type == "cpu"
     possible = list(reports) if options.data and on_cpu else ["speed"]
     options.reports = options.reports or possible
-    options.inputs = options.inputs or (list(INPUTS) if options.data else GENERATED)
+    inputs = FOR_A_CPU if on_cpu else list(INPUTS)
+    options.inputs = options.inputs or (inputs if options.data else GENERATED)
     options.precisions = options.precisions or (["fp32"] if on_cpu and not BF16_DOT else [*DTYPES])
     if not set(options.reports) <= set(possible):
         parser.error("on a GPU, or with no data folder, the only report is speed")

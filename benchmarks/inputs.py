@@ -28,6 +28,16 @@ def sweep(data, tuning):
     return data / f"semantickitti/sequences/{'00' if tuning else '07'}/velodyne/000000.bin"
 
 
+def _sweeps(data, tuning):
+    """A batch of the `semantickitti` recipe."""
+    places = ["00", "01"] if tuning else ["04", "06", "07"]
+    return [
+        io.read(path)
+        for place in places
+        for path in sorted((data / "semantickitti/sequences" / place).glob("velodyne/*.bin"))
+    ][:8]
+
+
 def _tile(data, tuning):
     name = "train/town_77050_627755" if tuning else "val/town_77060_627755"
     return io.read(data / f"airborne/{name}.laz")
@@ -43,11 +53,13 @@ def _patches(tuning):
 INPUTS = {
     "street 5 cm": lambda data, tuning: Input.of([io.read(sweep(data, tuning))], 0.05),
     "street 15 cm": lambda data, tuning: Input.of([io.read(sweep(data, tuning))], 0.15),
+    "8 streets 5 cm": lambda data, tuning: Input.of(_sweeps(data, tuning), 0.05),
     "room 2 cm": lambda _, tuning: Input.of([generate_room(100 if tuning else 200)], 0.02),
     "aerial 30 cm": lambda data, tuning: Input.of([_tile(data, tuning)], 0.3),
     "16 × 2,000 points": lambda _, tuning: Input.of(_patches(tuning), 0.02),
 }
 GENERATED = ["room 2 cm", "16 × 2,000 points"]
+FOR_A_CPU = [name for name in INPUTS if name != "8 streets 5 cm"]
 
 
 def repeated(given, times):
