@@ -31,11 +31,9 @@ def sweep(data, tuning):
 def _sweeps(data, tuning):
     """A batch of the `semantickitti` recipe."""
     places = ["00", "01"] if tuning else ["04", "06", "07"]
-    return [
-        io.read(path)
-        for place in places
-        for path in sorted((data / "semantickitti/sequences" / place).glob("velodyne/*.bin"))
-    ][:8]
+    folders = (data / f"semantickitti/sequences/{place}/velodyne" for place in places)
+    paths = sorted(path for folder in folders for path in folder.glob("*.bin"))
+    return map(io.read, paths[:8])
 
 
 def _tile(data, tuning):
